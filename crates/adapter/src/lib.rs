@@ -4,19 +4,45 @@
 //! about the journal, the window or other connections, and it never decides whether to write: the
 //! engine's gate does.
 
+use std::time::Duration;
+
 pub use async_trait::async_trait;
 use penstock_model::Result;
-use penstock_model::action::{Action, Order};
+use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::{Plugin, Setting};
 use penstock_model::converters::Checks;
 use penstock_model::diagnosis::Diagnosis;
 use penstock_model::log_levels::Levels;
 use penstock_model::offsets::{StoredOffset, Subscription};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
-use penstock_model::workload::{Cluster, Config, Health, Part, Workload};
+use penstock_model::workload::{Cluster, Config, Fact, Health, Part, Workload};
+
+/// How often a system may be asked.
+#[derive(Debug, Clone, Copy)]
+pub struct Pace {
+    pub list_on_screen: Duration,
+    pub list_off_screen: Duration,
+    /// Between an operation's looks. They begin at the first, and slow to the second.
+    pub looks: (Duration, Duration),
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self {
+            list_on_screen: Duration::from_secs(3),
+            list_off_screen: Duration::from_secs(20),
+            // A task can restart and fail again within 50 ms.
+            looks: (Duration::from_millis(15), Duration::from_millis(200)),
+        }
+    }
+}
 
 #[async_trait]
 pub trait Adapter: Send + Sync {
+    fn pace(&self) -> Pace {
+        Pace::default()
+    }
+
     /// What the system says about itself. Facts that it withholds are left empty.
     async fn cluster(&self) -> Result<Cluster>;
 
@@ -32,9 +58,17 @@ pub trait Adapter: Send + Sync {
         Ok(Vec::new())
     }
 
-    async fn send(&self, id: &str, request: &Request, cluster: &Cluster) -> Delivery;
+    /// `workload` has just been read.
+    async fn send(&self, workload: &Workload, request: &Request, cluster: &Cluster) -> Delivery;
 
     fn health(&self, workload: &Workload) -> Health;
+
+    fn facts(&self, _workload: &Workload) -> Vec<Fact> {
+        Vec::new()
+    }
+
+    /// Where the part's full log is, as a sentence.
+    fn log_place(&self, workload: &Workload, part: &Part) -> String;
 
     /// Why the part failed, if it left anything to go by.
     fn diagnose(&self, workload: &Workload, part: &Part) -> Option<Diagnosis>;
@@ -44,6 +78,8 @@ pub trait Adapter: Send + Sync {
 
     /// Whether the workload's state allows the action, and if not, why.
     fn check(&self, action: Action, workload: &Workload, cluster: &Cluster) -> Result<()>;
+
+    fn effect(&self, action: Action, workload: &Workload) -> Effect;
 
     fn plan(&self, order: &Order, workload: &Workload, cluster: &Cluster) -> Result<Plan>;
 

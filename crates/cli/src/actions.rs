@@ -20,12 +20,24 @@ use crate::output::{Exit, block, complain, line, local_time, printable, remark, 
 
 /// The journal can be read without the cluster, so `operations` waits only briefly for it.
 const OUTSIDE_CHANGES_PATIENCE: Duration = Duration::from_secs(2);
+/// A system that keeps operations of its own has more to tell, and is slower to tell it.
+const OWN_OPERATIONS_PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn act(context: &Context, action: Action, targets: &Targets) -> Result<Exit> {
+    act_as(context, action, false, targets).await
+}
+
+/// With `fits`, each workload gets the restart that suits it, in place of `action`.
+pub async fn act_as(
+    context: &Context,
+    action: Action,
+    fits: bool,
+    targets: &Targets,
+) -> Result<Exit> {
     let connection = context.connection().await?;
     let (mut names, mut plan) = (targets.chosen.workloads.clone(), None::<Vec<Planned>>);
     if targets.dry_run || targets.chosen.pattern.is_some() {
-        let previewed = preview(context, &connection, action, targets).await?;
+        let previewed = preview(context, &connection, action, fits, targets).await?;
         if targets.dry_run {
             context.output.result(&json!({ "plan": previewed }), || print_plan(&previewed));
             return Ok(Exit::Done);
@@ -52,11 +64,8 @@ pub async fn act(context: &Context, action: Action, targets: &Targets) -> Result
             };
             spinner.enable_steady_tick(Duration::from_millis(100));
             // What was confirmed as a restart of failed parts must not become a restart of all.
-            let action = plan
-                .iter()
-                .flatten()
-                .find(|it| it.workload == *name)
-                .map_or(action, |it| it.action);
+            let planned = plan.iter().flatten().find(|it| it.workload == *name);
+            let action = planned.map(|it| it.action).or((!fits).then_some(action));
             let result = act_on(context, &connection, name, action, targets, &spinner).await;
             spinner.finish_and_clear();
             (name, result)
@@ -104,18 +113,20 @@ async fn preview(
     context: &Context,
     connection: &str,
     action: Action,
+    fits: bool,
     targets: &Targets,
 ) -> Result<Vec<Planned>> {
     let engine = &context.engine;
     engine.observe_orphans(connection, None).await?;
-    let mut plan = engine.preview_bulk(targets.chosen.on(connection), action).await?;
+    let mut plan = engine.plan_bulk(targets.chosen.on(connection), action, fits).await?;
     if matches!(action, Action::Pause | Action::Stop) {
         let names =
             plan.iter().filter(|it| it.skipped.is_none()).map(|it| it.workload.clone()).collect();
         let expiries = engine.expiries(connection.to_owned(), names, action == Action::Stop).await;
         for expiry in expiries.unwrap_or_default() {
             if let Some(planned) = plan.iter_mut().find(|it| it.workload == expiry.workload) {
-                planned.warning = Some(Vec::from_iter(expiry.lines().cloned()).join(" "));
+                let lines = planned.warning.take().into_iter().chain(expiry.lines().cloned());
+                planned.warning = Some(Vec::from_iter(lines).join(" "));
             }
         }
     }
@@ -130,11 +141,12 @@ fn print_plan(plan: &[Planned]) {
     table(["WORKLOAD", "ACTION", ""], plan.iter().map(cells));
 }
 
+/// With no action, it is the restart that suits the workload.
 async fn act_on(
     context: &Context,
     connection: &str,
     name: &str,
-    action: Action,
+    action: Option<Action>,
     targets: &Targets,
     spinner: &ProgressBar,
 ) -> Result<OperationView> {
@@ -145,9 +157,9 @@ async fn act_on(
     };
     Subject { context, connection, name }.clear_the_way().await?;
     let action = match (action, &targets.part) {
-        (Action::Restart, Some(_)) => Action::RestartPart,
-        (Action::Restart, None) => engine.fitting_restart(connection, name).await?,
-        _ => action,
+        (None | Some(Action::Restart), Some(_)) => Action::RestartPart,
+        (None, None) => engine.fitting_restart(connection, name).await?,
+        (Some(action), _) => action,
     };
     if action == Action::RestartFailed && !context.output.json {
         let detail = engine.workload(connection.to_owned(), name.to_owned()).await?;
@@ -177,8 +189,11 @@ pub async fn operations(
 ) -> Result<Exit> {
     let engine = &context.engine;
     if let Some(id) = id {
-        let OperationView { connection, workload, .. } = engine.operation(&id)?;
+        let OperationView { connection, workload, remote, .. } = engine.operation(&id)?;
         engine.observe_orphans(&connection, Some(&workload)).await?;
+        if remote.is_some() {
+            catch_up(context, connection, Some(workload)).await?;
+        }
         let (operation, traces) = (engine.operation(&id)?, engine.kept_traces(id).await?);
         let mut entry = json!(operation);
         entry["traces"] = json!(traces);
@@ -189,6 +204,9 @@ pub async fn operations(
                 ["TIME", "STEP"],
                 operation.steps.iter().map(|step| [local_time(step.at), step.text.clone()]),
             );
+            for step in operation.remote.iter().flat_map(|remote| &remote.steps) {
+                line(&format!("{}: {}", step.name, step.state));
+            }
             for kept in &traces {
                 line("");
                 line(&format!("{}, before the operation:", kept.label));
@@ -200,7 +218,7 @@ pub async fn operations(
 
     let connection = context.connection().await?;
     engine.observe_orphans(&connection, workload.as_deref()).await?;
-    tokio::time::timeout(OUTSIDE_CHANGES_PATIENCE, engine.refresh(connection.clone())).await.ok();
+    catch_up(context, connection.clone(), workload.clone()).await?;
     let operations = engine
         .operations(HistoryFilter { connection: Some(connection), workload, limit: None })
         .await?;
@@ -224,4 +242,32 @@ pub async fn operations(
         }
     });
     Ok(Exit::Done)
+}
+
+/// Brings the journal up to date with what was done elsewhere, as far as the system answers.
+async fn catch_up(context: &Context, connection: String, workload: Option<String>) -> Result<()> {
+    let engine = &context.engine;
+    let mut saved = engine.connections().await?.into_iter();
+    if !saved.any(|view| view.connection.id == connection && view.traits.keeps_operations) {
+        tokio::time::timeout(OUTSIDE_CHANGES_PATIENCE, engine.refresh(connection)).await.ok();
+        return Ok(());
+    }
+    let read = async {
+        match workload {
+            Some(name)
+                if engine.refresh_workload(connection.clone(), name.clone()).await.is_ok() =>
+            {
+                Ok(())
+            }
+            _ => engine.refresh(connection).await,
+        }
+    };
+    let why = match tokio::time::timeout(OWN_OPERATIONS_PATIENCE, read).await {
+        Ok(read) => read.err().map(|problem| problem.explained()),
+        Err(_) => Some("It did not answer in time.".to_owned()),
+    };
+    why.iter().for_each(|why| {
+        remark(&format!("warning: the system's own operations may be missing. {why}"))
+    });
+    Ok(())
 }

@@ -50,7 +50,16 @@ pub enum Command {
     /// Stop connectors and remove their tasks; traces are kept in the journal
     Stop(Targets),
     /// Restart the failed parts if there are any, otherwise everything
-    Restart(Targets),
+    Restart {
+        #[command(flatten)]
+        targets: Targets,
+        /// Restart everything, even if only some parts have failed
+        #[arg(long, conflicts_with_all = ["part", "only_failed"])]
+        whole: bool,
+        /// Restart only the failed parts, even if task health is unknown
+        #[arg(long, conflicts_with = "part")]
+        only_failed: bool,
+    },
     /// Show, change, create and roll back connectors' configs
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -138,7 +147,7 @@ pub struct Targets {
     /// Act on one task (restart only)
     #[arg(long, value_name = "ID", conflicts_with = "pattern")]
     pub part: Option<String>,
-    /// How long the cluster has to get there [default: 60]
+    /// How long the cluster has to get there [default: 60, or as long as AWS is at work]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,
     /// Return once the request is sent

@@ -7,7 +7,7 @@ use penstock_engine::{ConfigDraft, ConfigVersion};
 use penstock_model::action::Action;
 use penstock_model::configs::files::Format;
 use penstock_model::configs::{Difference, Values};
-use penstock_model::connect::{NAME, WHAT_DELETE_DOES};
+use penstock_model::connect::NAME;
 use penstock_model::connection::Environment;
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
@@ -160,7 +160,7 @@ async fn save(
         print_changes(&preview.changes);
         match preview.changes.is_empty() {
             true => line(&format!("{name}: nothing would change.")),
-            false => preview.notes.iter().for_each(|note| line(note)),
+            false => preview.notes.iter().chain(&preview.warning).for_each(|note| line(note)),
         }
     };
     if saving.dry_run || preview.changes.is_empty() {
@@ -177,11 +177,13 @@ pub async fn delete(context: &Context, name: &str, yes: bool) -> Result<Exit> {
     let connection = context.connection().await?;
     let subject = Subject { context, connection: &connection, name };
     subject.clear_the_way().await?;
-    context.engine.check_action(&connection, name, Action::Delete).await?;
+    let effect = context.engine.effect(&connection, name, Action::Delete).await?;
+    let notes: Vec<String> = [effect.text].into_iter().chain(effect.warning).collect();
     let environment = context.find(context.chosen.as_deref()).await?.settings.environment;
     let ask = if environment == Environment::Production { Ask::TheName } else { Ask::Yes };
-    let plan = json!({ "name": name, "notes": [WHAT_DELETE_DOES] });
-    match subject.confirm(Ask::unless(yes, ask), &plan, || line(WHAT_DELETE_DOES)) {
+    let plan = json!({ "name": name, "notes": notes });
+    match subject.confirm(Ask::unless(yes, ask), &plan, || notes.iter().for_each(|note| line(note)))
+    {
         Some(refused) => Ok(refused),
         None => subject.follow(Action::Delete.into(), &plan).await,
     }

@@ -126,6 +126,9 @@ pub fn print_result(operation: &OperationView) {
     for more in [error, operation.advice.as_ref(), operation.note.as_ref()].into_iter().flatten() {
         line(&format!("  {more}"));
     }
+    if let Some(remote) = &operation.remote {
+        line(&format!("  {} {}", remote.id, remote.state.as_deref().unwrap_or_default()));
+    }
     for id in operation.recovery.iter().flat_map(|recovery| &recovery.candidates) {
         line(&format!("  --record {}:{}:{}", id.at.topic, id.at.partition, id.offset.0));
     }

@@ -29,6 +29,8 @@ struct WorkloadJson<'a> {
     /// Given even when some partitions' lag is unknown.
     lag_at_least: Option<Offset>,
     attention: Option<&'a str>,
+    /// Why its tasks are not known, if they are not.
+    hidden_parts: Option<&'a str>,
     concerns: &'a [Concern],
     offsets_moved: Option<Movement>,
     maintenance: Option<&'a str>,
@@ -46,6 +48,7 @@ impl<'a> WorkloadJson<'a> {
             lag: row.lag.filter(|lag| lag.exact).map(|lag| lag.offsets),
             lag_at_least: row.lag.map(|lag| lag.offsets),
             attention: row.attention.as_deref(),
+            hidden_parts: row.hidden_parts.as_deref(),
             concerns: &row.concerns,
             offsets_moved: row.movement,
             maintenance: row.maintenance.as_deref(),
@@ -77,7 +80,10 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
                     row.name.clone(),
                     row.status.to_string(),
                     kind(row),
-                    format!("{}/{}", row.parts_up, row.parts),
+                    match row.hidden_parts {
+                        Some(_) => "?".to_owned(),
+                        None => format!("{}/{}", row.parts_up, row.parts),
+                    },
                     dash(row.lag),
                     clip(row.attention.as_deref().unwrap_or_default(), 80),
                 ]
@@ -98,13 +104,14 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
 pub async fn show(context: &Context, name: String) -> Result<Exit> {
     let (engine, connection) = (&context.engine, context.connection().await?);
     context.engine.observe_orphans(&connection, Some(&name)).await?;
-    engine.refresh_workload(&connection, &name).await?;
+    engine.refresh_workload(connection.clone(), name.clone()).await?;
     engine.refresh_progress(&connection, &name).await?;
     let detail = engine.workload(connection.clone(), name).await?;
 
     let mut document = json!(WorkloadJson::new(&detail.row, &detail.actions));
     document["notes"] = json!(engine.interrupted_repairs(&connection)?);
     document["note"] = json!(detail.note);
+    document["facts"] = json!(detail.facts);
     document["expiry"] = json!(detail.expiry);
     document["worker"] = json!(detail.own.worker);
     document["trace"] = json!(detail.own.trace);
@@ -129,6 +136,7 @@ fn print_detail(detail: &WorkloadDetail) {
         .chain(expiry)
         .chain(&detail.last_moved)
         .for_each(|text| line(text));
+    detail.facts.iter().for_each(|fact| line(&format!("{}: {}", fact.label, fact.value)));
     line("");
 
     table(
@@ -152,7 +160,7 @@ fn print_detail(detail: &WorkloadDetail) {
                 diagnose::print(&part.label, diagnosis);
             }
             line(&format!("Root cause: {cause}"));
-            line(&format!("The full log is on worker {}.", dash(part.worker.as_ref())));
+            line(&part.log_place);
             block(trace);
         }
     }

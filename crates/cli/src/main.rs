@@ -67,7 +67,10 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Pause(targets) => actions::act(&context, Action::Pause, &targets).await,
         Command::Resume(targets) => actions::act(&context, Action::Resume, &targets).await,
         Command::Stop(targets) => actions::act(&context, Action::Stop, &targets).await,
-        Command::Restart(targets) => actions::act(&context, Action::Restart, &targets).await,
+        Command::Restart { targets, whole, only_failed } => {
+            let action = if only_failed { Action::RestartFailed } else { Action::Restart };
+            actions::act_as(&context, action, !whole && !only_failed, &targets).await
+        }
         Command::Config(command) => config::run(&context, command).await,
         Command::Delete { workload, yes } => config::delete(&context, &workload, yes).await,
         Command::Completions { shell } => {

@@ -30,7 +30,7 @@ pub async fn recover(context: &Context, recover: Recover) -> Result<Exit> {
         return subject.follow(engine.restore_order(&connection, &name).await?, &()).await;
     }
 
-    engine.check_action(&connection, &name, Action::Recover).await?;
+    engine.effect(&connection, &name, Action::Recover).await?;
     let (mut checked, mut notes) = (None, Vec::new());
     if records.is_empty() {
         let search = bad_records::search(context, &connection, &name, MOST_RECORDS).await?;

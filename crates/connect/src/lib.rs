@@ -11,7 +11,7 @@ mod route;
 mod wire;
 
 use penstock_adapter::{Adapter, ChecksConfigs, KeepsLogLevels, KeepsOffsets, async_trait};
-use penstock_model::action::{Action, Order};
+use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connect::{self, Feature};
 use penstock_model::connection::{Endpoint, Unlocked};
 use penstock_model::converters::Checks;
@@ -95,12 +95,19 @@ impl Adapter for Connect {
         Ok(tasks.into_iter().map(wire::TaskConfig::into_config).collect())
     }
 
-    async fn send(&self, name: &str, request: &Request, cluster: &Cluster) -> Delivery {
-        requests::send(&self.client, name, request, cluster).await
+    async fn send(&self, connector: &Workload, request: &Request, cluster: &Cluster) -> Delivery {
+        requests::send(&self.client, &connector.id, request, cluster).await
     }
 
     fn health(&self, connector: &Workload) -> Health {
         connect::health(connector)
+    }
+
+    fn log_place(&self, _: &Workload, part: &Part) -> String {
+        match &part.worker {
+            Some(worker) => format!("The full log is on worker {worker}."),
+            None => "No worker has reported on it.".to_owned(),
+        }
     }
 
     fn diagnose(&self, connector: &Workload, part: &Part) -> Option<Diagnosis> {
@@ -114,6 +121,10 @@ impl Adapter for Connect {
     fn check(&self, action: Action, connector: &Workload, cluster: &Cluster) -> Result<()> {
         route::check_name(&connector.id, cluster)?;
         connect::check(action, connector, cluster)
+    }
+
+    fn effect(&self, action: Action, connector: &Workload) -> Effect {
+        connect::effect(action, connector)
     }
 
     fn plan(&self, order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Plan> {

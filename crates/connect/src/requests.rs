@@ -84,7 +84,7 @@ impl Target<'_> {
         for part in rest {
             loop {
                 match self.restart_part(part).await {
-                    Ok(_) | Err(Delivery::Accepted) => break,
+                    Ok(_) | Err(Delivery::Accepted | Delivery::Begun(_)) => break,
                     Err(Delivery::TryAgain(_)) if Instant::now() < give_up => {
                         tokio::time::sleep(Duration::from_millis(500)).await;
                     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use penstock_model::connect::{CONNECTOR, plugin_name};
 use penstock_model::offsets::StoredOffset;
 use penstock_model::trace::Trace;
-use penstock_model::workload::{Config, Part, Role, State, Workload};
+use penstock_model::workload::{Config, Part, Particulars, Role, State, Workload};
 use penstock_model::{Code, Problem, Result};
 use serde::Deserialize;
 use serde_json::Value;
@@ -111,7 +111,10 @@ pub fn workload(name: String, status: Option<Status>, info: Option<Info>) -> Wor
         plugin: config.get("connector.class").map(plugin_name),
         own,
         parts: by_number.into_iter().map(|(number, task)| part(number.to_string(), task)).collect(),
+        hidden_parts: None,
         config,
+        operations: None,
+        particulars: Particulars::None,
     }
 }
 

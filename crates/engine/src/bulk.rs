@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use wildmatch::WildMatch;
 
-use crate::gate::{AT_ONCE, Errand};
+use crate::gate::{AT_ONCE, Errand, fitting_restart};
 use crate::session::Session;
 use crate::{Change, Engine, locked};
 
@@ -75,8 +75,19 @@ impl Engine {
 
     /// Those that will act come first. A restart is of the failed parts where there are any.
     pub async fn preview_bulk(&self, selection: Selection, action: Action) -> Result<Vec<Planned>> {
+        self.plan_bulk(selection, action, action == Action::Restart).await
+    }
+
+    /// With `fits`, each workload gets the restart that suits it, in place of `action`.
+    pub async fn plan_bulk(
+        &self,
+        selection: Selection,
+        action: Action,
+        fits: bool,
+    ) -> Result<Vec<Planned>> {
         let session = self.session(&selection.connection)?;
         let names = self.select(&session, &selection).await?;
+        let (adapter, cluster) = (session.adapter().await?, session.live().cluster());
         let (around, mut plan) = (self.circumstances(&session)?, Vec::new());
         for workload in names {
             let Some(seen) = session.live().workloads.get(&workload).cloned() else {
@@ -84,11 +95,8 @@ impl Engine {
                 plan.push(Planned { workload, action, skipped, warning: None });
                 continue;
             };
-            let action = if action == Action::Restart && seen.failure.is_some() {
-                Action::RestartFailed
-            } else {
-                action
-            };
+            let action =
+                if fits { fitting_restart(adapter, &seen.workload, &cluster) } else { action };
             let allowed = self.actions(&session, &seen, around.holders.get(&workload)).await?;
             let skipped =
                 allowed.into_iter().find(|it| it.action == action).and_then(|it| it.reason);
@@ -97,12 +105,12 @@ impl Engine {
                 (Action::Resume, Some(window)) => {
                     Some(format!("It is in the maintenance window “{window}”."))
                 }
-                (Action::RestartFailed, _)
+                (Action::Restart | Action::RestartFailed, _)
                     if seen.condition == (Condition::Failed { restart_helps: false }) =>
                 {
                     seen.failure.map(|failure| format!("A restart is unlikely to help: {failure}"))
                 }
-                _ => None,
+                _ => adapter.effect(action, &seen.workload).warning,
             };
             plan.push(Planned { workload, action, skipped, warning });
         }

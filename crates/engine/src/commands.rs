@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::ConfigFile;
 use penstock_model::configs::{Plugin, Setting};
-use penstock_model::connection::Connection;
+use penstock_model::connection::{AwsProfile, Connection};
 use penstock_model::offsets::Offsets;
 use penstock_model::operation::KeptTrace;
 use penstock_model::record::RecordView;
@@ -66,6 +66,7 @@ macro_rules! commands {
 commands! {
     connections() -> Vec<ConnectionView>;
     has_keychain() -> bool;
+    aws_profiles() -> Vec<AwsProfile>;
     save_connection(draft: Draft) -> Connection;
     test_connection(draft: Draft) -> TestResult;
     remove_connection(id: String) -> ();
@@ -73,6 +74,7 @@ commands! {
     preview_team_file(path: PathBuf) -> Vec<Shared>;
     import_team_file(path: PathBuf) -> Vec<Shared>;
     refresh(connection: String) -> ();
+    refresh_workload(connection: String, name: String) -> ();
     workloads(connection: String) -> WorkloadList;
     workload(connection: String, name: String) -> WorkloadDetail;
     reveal(connection: String, name: String, key: String) -> String;

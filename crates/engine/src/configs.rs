@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use penstock_adapter::ChecksConfigs;
-use penstock_model::action::{Action, Order};
+use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::files::{ConfigFile, Format};
 use penstock_model::configs::{Difference, Edit, Plugin, Setting, Values};
 use penstock_model::connect::NAME;
 use penstock_model::redact::{MASK, Redactor};
-use penstock_model::workload::{Config, State, Workload};
+use penstock_model::workload::{Config, Workload};
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -37,6 +36,8 @@ pub struct ConfigPreview {
     /// The settings that the system refuses. It cannot be saved until there are none.
     pub invalid: Vec<Setting>,
     pub notes: Vec<String>,
+    /// A risk that saving it takes.
+    pub warning: Option<String>,
     #[serde(skip)]
     pub order: Order,
 }
@@ -68,7 +69,10 @@ impl ConfigPreview {
 
 impl Engine {
     pub async fn plugins(&self, connection: String) -> Result<Vec<Plugin>> {
-        checker(&*self.session(&connection)?).await?.plugins().await
+        let session = self.session(&connection)?;
+        let unsupported =
+            || Problem::new(Code::Unsupported, "This system does not list its plugins.");
+        session.adapter().await?.configs().ok_or_else(unsupported)?.plugins().await
     }
 
     /// The config as it is now, ready to be edited.
@@ -76,7 +80,9 @@ impl Engine {
         let (Workload { config, .. }, _) = self.fetch(&*self.session(&connection)?, &name).await?;
         let (mut values, replaces) = (config.values(), Some(config.version()));
         // A short password can equal the name, and would mask it.
-        values.insert(NAME.to_owned(), name.clone());
+        if config.get(NAME).is_some() {
+            values.insert(NAME.to_owned(), name.clone());
+        }
         Ok(ConfigDraft { connection, values, opened: Some(name), replaces })
     }
 
@@ -98,9 +104,13 @@ impl Engine {
         let ConfigDraft { connection, mut values, opened, replaces } = draft;
         let (session, creates) = (self.session(&connection)?, replaces.is_none());
         let name = name_in(&values, opened.as_deref().filter(|_| !creates))?;
-        values.insert(NAME.to_owned(), name.clone());
         let action = if creates { Action::Create } else { Action::Update };
-        let (target, _) = self.check_allowed(&session, &name, action).await?;
+        let (target, cluster) = self.check_allowed(&session, &name, action).await?;
+        // Not every system keeps the name in the config.
+        match creates || target.config.get(NAME).is_some() {
+            true => values.insert(NAME.to_owned(), name.clone()),
+            false => values.remove(NAME),
+        };
         replaces.iter().try_for_each(|version| target.config.check_version(version))?;
         let source = match opened.filter(|_| creates) {
             Some(original) => self.fetch(&session, &original).await?.0.config,
@@ -117,19 +127,13 @@ impl Engine {
         let secrets = (!kept.is_empty() && invalid.is_empty()).then(|| {
             format!("Masked values keep the secrets that are in use now: {}.", kept.join(", "))
         });
-        let effect = match target.state() {
-            State::Absent => {
-                "It starts at once, from any offsets that a connector of this name left behind."
-            }
-            State::Paused | State::Stopped => {
-                "It stays as it is, so the config is unproven until it runs again."
-            }
-            _ => "The connector and its tasks restart. Their offsets are kept.",
-        };
         let changes = target.config.differences(&config);
         let order = Order { edit: Some(Edit { config, replaces }), ..action.into() };
-        let notes = secrets.into_iter().chain([effect.to_owned()]).collect();
-        Ok(ConfigPreview { name, creates, changes, invalid, notes, order })
+        let adapter = session.adapter().await?;
+        adapter.plan(&order, &target, &cluster)?;
+        let Effect { text, warning, .. } = adapter.effect(action, &target);
+        let notes = secrets.into_iter().chain([text]).collect();
+        Ok(ConfigPreview { name, creates, changes, invalid, notes, warning, order })
     }
 
     /// Starts the operation, and returns its id.
@@ -204,14 +208,6 @@ fn name_in(values: &Values, edited: Option<&str>) -> Result<String> {
     }
 }
 
-async fn checker(session: &Session) -> Result<&dyn ChecksConfigs> {
-    session
-        .adapter()
-        .await?
-        .configs()
-        .ok_or_else(|| Problem::new(Code::Unsupported, "This system has no configs to edit."))
-}
-
 async fn validated(
     session: &Session,
     opened: &Config,
@@ -222,11 +218,10 @@ async fn validated(
     // A plugin may try to log in with what it is given, and a mask is a wrong password.
     let known =
         config.exposed().clone().into_iter().filter(|(key, _)| !unknown.contains(key)).collect();
-    let mut settings = checker(session)
-        .await?
-        .validate(&known)
-        .await
-        .map_err(|problem| redactor.problem(problem))?;
+    let mut settings = match session.adapter().await?.configs() {
+        Some(checker) => checker.validate(&known).await.map_err(|why| redactor.problem(why))?,
+        None => Vec::new(),
+    };
     for error in settings.iter_mut().flat_map(|setting| &mut setting.errors) {
         *error = redactor.text(error);
     }

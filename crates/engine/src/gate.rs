@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use penstock_adapter::Adapter;
-use penstock_model::action::{Action, Guard, Order};
+use penstock_model::action::{Action, Effect, Guard, Order};
 use penstock_model::operation::{KeptTrace, Kind, Operation, Origin};
 use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result};
@@ -79,11 +79,11 @@ impl Engine {
         ended.await.map_err(Problem::internal)?
     }
 
-    /// The restart that suits the workload now: of its failed parts if it has any, otherwise of all.
+    /// The restart that suits the workload now.
     pub async fn fitting_restart(&self, connection: &str, name: &str) -> Result<Action> {
-        let (workload, _) = self.fetch(&*self.session(connection)?, name).await?;
-        let has_failed = workload.failed_parts().next().is_some();
-        Ok(if has_failed { Action::RestartFailed } else { Action::Restart })
+        let session = self.session(connection)?;
+        let (workload, cluster) = self.fetch(&session, name).await?;
+        Ok(fitting_restart(session.adapter().await?, &workload, &cluster))
     }
 
     /// Asks a procedure to stop its work and close, whichever process follows it.
@@ -107,8 +107,11 @@ impl Engine {
         Ok((workload, cluster))
     }
 
-    pub async fn check_action(&self, connection: &str, name: &str, action: Action) -> Result<()> {
-        self.check_allowed(&*self.session(connection)?, name, action).await.map(drop)
+    /// What the action would do, if the gate would let it through now.
+    pub async fn effect(&self, connection: &str, name: &str, action: Action) -> Result<Effect> {
+        let session = self.session(connection)?;
+        let (workload, _) = self.check_allowed(&session, name, action).await?;
+        Ok(session.adapter().await?.effect(action, &workload))
     }
 
     async fn fetch_for(
@@ -168,6 +171,18 @@ impl Engine {
         self.announce(Change::Operations { connection: connection.to_owned() });
         Ok(Runner::new(self.clone(), operation, workload))
     }
+}
+
+/// Of its failed parts, if it has any and its system can restart them alone. Otherwise of all.
+pub(crate) fn fitting_restart(
+    adapter: &dyn Adapter,
+    workload: &Workload,
+    cluster: &Cluster,
+) -> Action {
+    let refusal = adapter.check(Action::RestartFailed, workload, cluster).err();
+    let is_offered = refusal.is_none_or(|problem| problem.code != Code::Unsupported);
+    let has_failed = workload.failed_parts().next().is_some();
+    if has_failed && is_offered { Action::RestartFailed } else { Action::Restart }
 }
 
 fn traces_of(adapter: &dyn Adapter, workload: &Workload) -> Vec<KeptTrace> {

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use penstock_model::configs::Difference;
 use penstock_model::offsets::RecordId;
-use penstock_model::operation::{Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, Request};
+use penstock_model::operation::{
+    Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep, Request,
+};
 use penstock_model::repair::{Fate, Recovery, Suspect, Work};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, Journalled};
@@ -51,6 +53,16 @@ pub struct OperationView {
     pub recovery: Option<RecoveryView>,
     /// What it does to the config, masked.
     pub changes: Vec<Difference>,
+    pub remote: Option<RemoteView>,
+}
+
+/// The system's own record of an operation.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct RemoteView {
+    pub id: String,
+    /// In the system's words. It is absent until the record has been read.
+    pub state: Option<String>,
+    pub steps: Vec<RemoteStep>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -86,10 +98,16 @@ impl From<&Recovery> for RecoveryView {
 impl From<Journalled> for OperationView {
     fn from(Journalled { operation, has_traces }: Journalled) -> Self {
         let work = operation.procedure.as_ref().map(|procedure| &procedure.work);
+        let remote = operation.remote.as_ref();
         Self {
+            remote: operation.remote_id().map(|id| RemoteView {
+                id: id.to_owned(),
+                state: remote.map(|remote| remote.state.clone()),
+                steps: remote.map(|remote| remote.steps.clone()).unwrap_or_default(),
+            }),
             changes: match operation.steps.first().map(|step| &step.request) {
                 Some(Request::Save { changes, .. }) => changes.clone(),
-                _ => Vec::new(),
+                _ => remote.map(|remote| remote.changes.clone()).unwrap_or_default(),
             },
             state: operation.state(),
             can_cancel: operation.can_cancel(),

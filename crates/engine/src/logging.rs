@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use tracing_appender::rolling::{Builder, Rotation};
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
 
 /// Penstock works without a log, so a folder that cannot hold one is not an error.
 pub fn start(data_folder: &Path) {
@@ -14,6 +16,9 @@ pub fn start(data_folder: &Path) {
         tracing_subscriber::fmt()
             .with_writer(writer)
             .with_max_level(tracing::Level::INFO)
+            .finish()
+            // The AWS SDK logs profiles, key ids and what a credential program printed.
+            .with(filter_fn(|event| !event.target().starts_with("aws_")))
             .try_init()
             .ok();
     }

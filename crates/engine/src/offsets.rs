@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use penstock_kafka::{Kafka, Layout, Member, Positions};
+use penstock_model::msk;
 use penstock_model::offsets::{
     Bounds, Lag, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets, StoredOffset, Subscription,
     Topics,
@@ -176,7 +177,17 @@ pub(crate) fn check_same_cluster(cluster: &Cluster, layout: &Layout) -> Result<(
 /// A sink that names its own brokers may read another cluster, where a group of the same name
 /// would be somebody else's.
 pub(crate) fn check_reads_here(subscription: &Subscription, layout: &Layout) -> Result<()> {
-    let Some((setting, brokers)) = &subscription.brokers else { return Ok(()) };
+    let Some((setting, brokers)) = &subscription.brokers else {
+        let here = layout.advertised.iter().chain(&layout.bootstrap).map(String::as_str);
+        return match &subscription.worker_brokers {
+            Some(theirs) if msk::are_different_clusters(theirs, here) => Err(Problem::new(
+                Code::OtherCluster,
+                "This sink reads another Kafka cluster than the connection's bootstrap servers.",
+            )
+            .remedy("Give each Kafka cluster a connection of its own.")),
+            _ => Ok(()),
+        };
+    };
     let is_known = |broker: &str| {
         let address = broker.trim().rsplit("://").next().unwrap_or_default();
         layout
@@ -299,6 +310,8 @@ fn assign_tasks(
         "the group is rebalancing"
     } else if *sink.state() == State::Stopped {
         "the connector is stopped"
+    } else if sink.hidden_parts.is_some() {
+        "they may have failed, or may be starting"
     } else if sink.parts.is_empty() {
         "the connector has no tasks"
     } else if sink.parts_in(&State::Failed) == sink.parts.len() {

@@ -9,15 +9,13 @@ use jiff::Timestamp;
 use penstock_model::operation::{Delivery, Next, Operation, Request};
 use penstock_model::redact::Redactor;
 use penstock_model::workload::Workload;
-use penstock_model::{Code, Result};
+use penstock_model::{Code, Problem, Result};
 
-use crate::session::{AFTER_REFUSED_LOGIN, Session};
+use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
 use crate::{Change, Engine, OperationView};
 
-/// A task can restart and fail again within 50 ms, so the first looks are close together.
-const FIRST_LOOKS: Duration = Duration::from_millis(15);
-const STEADY_LOOK: Duration = Duration::from_millis(200);
 const RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const LOGIN_RETRY: Duration = Duration::from_secs(15);
 const UNCONFIRMED_LOOK: Duration = Duration::from_secs(3);
 
@@ -31,24 +29,24 @@ pub struct Runner {
     /// Whether the last thing done was a successful look. Nothing is sent without one.
     is_fresh: bool,
     may_send: bool,
+    sends: Backoff,
+    looks: Backoff,
 }
 
 impl Runner {
     pub fn new(engine: Engine, operation: Operation, workload: Workload) -> Self {
-        Self {
-            engine,
-            saved: operation.clone(),
-            operation,
-            workload: Some(workload),
-            is_fresh: true,
-            may_send: true,
-        }
+        Self { workload: Some(workload), is_fresh: true, ..Self::unseen(engine, operation, true) }
     }
 
     fn adopt(engine: Engine, saved: Operation, may_send: bool) -> Self {
-        let mut operation = saved.clone();
-        operation.adopted(Timestamp::now());
-        Self { engine, operation, saved, workload: None, is_fresh: false, may_send }
+        let mut runner = Self::unseen(engine, saved, may_send);
+        runner.operation.adopted(Timestamp::now());
+        runner
+    }
+
+    fn unseen(engine: Engine, saved: Operation, may_send: bool) -> Self {
+        let (operation, (sends, looks)) = (saved.clone(), Default::default());
+        Self { engine, operation, saved, workload: None, is_fresh: false, may_send, sends, looks }
     }
 
     pub fn operation(&self) -> &Operation {
@@ -103,11 +101,16 @@ impl Runner {
                 let cluster = session.cluster().await.unwrap_or_default();
                 self.operation.sending();
                 self.save()?;
-                adapter.send(&self.operation.workload, request, &cluster).await
+                let seen =
+                    self.workload.as_ref().ok_or_else(|| Problem::internal("nothing was seen"))?;
+                adapter.send(seen, request, &cluster).await
             }
             Err(problem) => Delivery::Refused(problem),
         };
-        let pause = if matches!(delivery, Delivery::TryAgain(_)) { RETRY } else { Duration::ZERO };
+        let pause = match &delivery {
+            Delivery::TryAgain(problem) => self.sends.after(Some(problem), RETRY),
+            _ => Duration::ZERO,
+        };
         self.is_fresh = false;
         self.operation.delivered(delivery.masked(&self.redactor()), Timestamp::now());
         Ok(pause)
@@ -135,6 +138,8 @@ impl Runner {
         };
         let seen = look.await;
         self.is_fresh = seen.is_ok();
+        let (first_look, steady_look) = session.pace().looks;
+        let retry = self.looks.after(seen.as_ref().err(), RETRY).min(LONGEST_RETRY);
         match seen {
             Ok((adapter, workload)) => {
                 if wants.config {
@@ -149,14 +154,14 @@ impl Runner {
                 let age = asked_at
                     .duration_since(since.unwrap_or(self.operation.started_at))
                     .unsigned_abs();
-                (age / 10).clamp(FIRST_LOOKS, STEADY_LOOK)
+                (age / 10).clamp(first_look, steady_look)
             }
             Err(problem) => {
                 let problem = self.redactor().problem(problem);
                 self.operation.unobservable(&problem, Timestamp::now());
                 match (problem.code.is_login(), self.operation.ended_at.is_some()) {
-                    (false, false) => RETRY,
-                    (false, true) => UNCONFIRMED_LOOK,
+                    (false, false) => retry,
+                    (false, true) => retry.max(UNCONFIRMED_LOOK).max(steady_look),
                     (true, false) => LOGIN_RETRY,
                     (true, true) => AFTER_REFUSED_LOGIN,
                 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use penstock_adapter::Adapter;
+use penstock_adapter::{Adapter, Pace};
 use penstock_decode::Decoder;
 use penstock_kafka::Kafka;
 use penstock_model::action::Guard;
@@ -25,9 +25,12 @@ use crate::{blocking, locked};
 
 /// Repeating a refused login can lock the account, and repeating a keychain prompt is a nuisance.
 pub const AFTER_REFUSED_LOGIN: Duration = Duration::from_secs(300);
+/// The longest that a system which throttles is left alone.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 /// A cluster's version changes only in an upgrade.
 const CLUSTER_FACTS_LAST: Duration = Duration::from_secs(60);
-/// Data this old is stale even though nothing failed, as after the machine slept.
+/// Data this old is stale even though nothing failed, as after the machine slept. It must be longer
+/// than any adapter's pace off screen.
 const STALE_AFTER: SignedDuration = SignedDuration::from_secs(90);
 /// How long after its last use a connection still counts as being on screen.
 const VIEWED_FOR: Duration = Duration::from_secs(10);
@@ -70,6 +73,24 @@ pub struct Seen {
     pub failure: Option<String>,
     pub condition: Condition,
     pub asked_at: Timestamp,
+}
+
+impl Seen {
+    pub fn is_failing(&self) -> bool {
+        self.failure.is_some() || self.health.stuck.is_some()
+    }
+}
+
+/// Doubles a wait for each time in a row that a system has throttled.
+#[derive(Default)]
+pub struct Backoff(u32);
+
+impl Backoff {
+    pub fn after(&mut self, problem: Option<&Problem>, usual: Duration) -> Duration {
+        let is_throttled = problem.is_some_and(|problem| problem.code == Code::Throttled);
+        self.0 = if is_throttled { self.0 + 1 } else { 0 };
+        usual.saturating_mul(2_u32.saturating_pow(self.0)).min(LONGEST_BACKOFF.max(usual))
+    }
 }
 
 impl Session {
@@ -148,6 +169,10 @@ impl Session {
         Guard { read_only: self.connection.settings.read_only, ..Guard::default() }.check()
     }
 
+    pub fn pace(&self) -> Pace {
+        self.adapter.get().map(|adapter| adapter.pace()).unwrap_or_default()
+    }
+
     pub fn has_adapter(&self) -> bool {
         self.adapter.initialized()
     }
@@ -173,7 +198,9 @@ impl Session {
     /// Has it polled for a moment as often as if it were on screen, so that a notice is up to date.
     pub fn hurry(&self) {
         let mut live = self.live();
-        let is_locked_out = live.problem.as_ref().is_some_and(|problem| problem.code.is_login());
+        let must_wait =
+            |problem: &Problem| problem.code.is_login() || problem.code == Code::Throttled;
+        let is_locked_out = live.problem.as_ref().is_some_and(must_wait);
         if !live.is_urgent() && !is_locked_out {
             self.wake();
         }
@@ -257,5 +284,18 @@ pub fn headline(workload: &Workload, part: &Part, diagnosis: Option<&Diagnosis>)
     match diagnosis {
         Some(diagnosis) if diagnosis.cause != Cause::Unknown => Some(diagnosis.summary.clone()),
         _ => part.trace.as_ref().map(|trace| trace.root_cause(&workload.redactor())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn throttling_doubles_the_wait_up_to_a_limit_and_an_answer_resets_it() {
+        let (mut backoff, throttled) = (Backoff::default(), Problem::new(Code::Throttled, "Slow."));
+        let mut wait = |problem| backoff.after(problem, Duration::from_secs(10)).as_secs();
+        assert_eq!([(); 6].map(|()| wait(Some(&throttled))), [20, 40, 80, 160, 300, 300]);
+        assert_eq!([wait(None), wait(Some(&throttled))], [10, 20]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use penstock_model::action::{Action, Availability, Guard, Hold};
+use penstock_model::action::{Action, Availability, Effect, Guard, Hold};
 use penstock_model::diagnosis::Diagnosis;
 use penstock_model::offsets::Lag;
 use penstock_model::operation::Operation;
@@ -13,12 +13,13 @@ use penstock_model::text::capitalise;
 use penstock_model::watch::lag::Trend;
 use penstock_model::watch::progress::Movement;
 use penstock_model::watch::{Concern, Severity};
-use penstock_model::workload::{Cluster, ConfigEntry, Part, State, Status, Workload};
+use penstock_model::workload::{Cluster, ConfigEntry, Fact, Part, State, Status, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::Sighting;
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::gate::fitting_restart;
 use crate::session::{Live, Seen, Session, headline};
 use crate::watch::{Circumstances, Expiry};
 use crate::{Change, Engine};
@@ -41,13 +42,15 @@ pub struct WorkloadRow {
     pub name: String,
     pub state: String,
     pub status: Status,
-    /// Whether any part has failed. A paused workload can still have failed parts.
+    /// Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
     pub failing: bool,
     pub role: String,
     pub plugin: Option<String>,
     pub parts: usize,
     /// Parts that are running or paused.
     pub parts_up: usize,
+    /// Why its parts are not known. Both counts are then 0.
+    pub hidden_parts: Option<String>,
     pub lag: Option<Lag>,
     /// What an operation is waiting for, or what failed, or a remark on the status.
     pub attention: Option<String>,
@@ -82,6 +85,8 @@ pub struct PartView {
     pub diagnosis: Option<Diagnosis>,
     pub root_cause: Option<String>,
     pub trace: Option<String>,
+    /// Where its full log is, as a sentence.
+    pub log_place: String,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -89,7 +94,11 @@ pub struct WorkloadDetail {
     #[serde(flatten)]
     pub row: WorkloadRow,
     pub note: Option<String>,
+    pub facts: Vec<Fact>,
     pub actions: Vec<Availability>,
+    pub effects: Vec<Effect>,
+    /// The restart that suits it now.
+    pub restart: Action,
     pub own: PartView,
     pub tasks: Vec<PartView>,
     pub config: Vec<ConfigEntry>,
@@ -115,8 +124,10 @@ impl Engine {
     }
 
     /// Asks the cluster about one workload.
-    pub async fn refresh_workload(&self, connection: &str, name: &str) -> Result<()> {
-        self.fetch(&*self.session(connection)?, name).await.map(drop)
+    pub async fn refresh_workload(&self, connection: String, name: String) -> Result<()> {
+        self.fetch(&*self.session(&connection)?, &name).await?;
+        self.announce(Change::Workloads { connection });
+        Ok(())
     }
 
     /// What was last seen, at once and with no request.
@@ -160,6 +171,7 @@ impl Engine {
                 diagnosis,
                 root_cause: part.trace.as_ref().map(|trace| trace.root_cause(&redactor)),
                 trace: part.trace.as_ref().map(|trace| trace.text(&redactor)),
+                log_place: adapter.log_place(&seen.workload, part),
             }
         };
         let (own, tasks) =
@@ -173,7 +185,10 @@ impl Engine {
             last_moved: row.movement.map(|movement| movement.text(around.now)),
             row,
             note: seen.health.note.clone(),
+            facts: adapter.facts(&seen.workload),
             actions,
+            effects: Action::ALL.map(|action| adapter.effect(action, &seen.workload)).into(),
+            restart: fitting_restart(adapter, &seen.workload, &live.cluster()),
             own,
             tasks,
             config,
@@ -353,11 +368,12 @@ fn row(session: &Session, seen: &Seen, around: &Circumstances, live: &Live) -> W
         name: workload.id.clone(),
         state: workload.state().to_string(),
         status: status.unwrap_or(seen.health.status),
-        failing: seen.failure.is_some() || left_on.is_some(),
+        failing: seen.is_failing() || left_on.is_some(),
         role: workload.role.as_str().to_owned(),
         plugin: workload.plugin.clone(),
         parts: workload.parts.len(),
         parts_up: workload.parts_in(&State::Running) + workload.parts_in(&State::Paused),
+        hidden_parts: workload.hidden_parts.clone(),
         lag: live.lags.get(&workload.id).copied(),
         attention: progress
             .or_else(|| concerns.first().map(|concern| concern.text.clone()))

@@ -1,6 +1,6 @@
 //! Turns a connection's Kafka settings into librdkafka's.
 
-use penstock_model::connection::{KAFKA, KafkaSettings, Mechanism, Secrets, Unlocked, Verify};
+use penstock_model::connection::{KAFKA, KafkaSettings, Mechanism, Secrets, Verify};
 use penstock_model::redact::Redactor;
 use penstock_model::{Problem, Result, Stage};
 use rdkafka::ClientConfig;
@@ -8,6 +8,7 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use secrecy::ExposeSecret;
 
+use crate::Opened;
 use crate::oauth::Tokens;
 
 /// All that a client needs to reach the cluster. Its config holds secrets, so it never prints.
@@ -15,6 +16,8 @@ pub struct Access {
     pub bootstrap: Vec<String>,
     pub has_tls: bool,
     pub has_login: bool,
+    /// Whether rights are IAM permissions, and not ACLs.
+    pub is_iam: bool,
     pub tokens: Option<Tokens>,
     pub redactor: Redactor,
     config: ClientConfig,
@@ -22,9 +25,9 @@ pub struct Access {
 
 impl Access {
     /// This reads key files, so it may block.
-    pub fn new(settings: &KafkaSettings, unlocked: &Unlocked) -> Result<Self> {
-        let KafkaSettings { bootstrap, tls, sasl, properties, .. } = settings;
-        let secrets = Secrets { server: KAFKA, all: unlocked };
+    pub fn new(Opened { settings, secrets, signer }: Opened) -> Result<Self> {
+        let KafkaSettings { bootstrap, tls, sasl, properties, .. } = &settings;
+        let secrets = Secrets { server: KAFKA, all: &secrets };
         if bootstrap.is_empty() {
             let problem = Problem::invalid(
                 "Neither the connection nor its client config names a Kafka broker.",
@@ -70,19 +73,23 @@ impl Access {
             }
         }
         if let Some(sasl) = sasl {
-            config.set("sasl.mechanisms", sasl.mechanism.as_str());
-            if sasl.mechanism != Mechanism::OAuthBearer {
-                config.set("sasl.username", &sasl.user).set("sasl.password", secrets.login());
-            }
+            match sasl.mechanism {
+                Mechanism::OAuthBearer | Mechanism::AwsMskIam => {
+                    config.set("sasl.mechanisms", Mechanism::OAuthBearer.as_str())
+                }
+                other => config
+                    .set("sasl.mechanisms", other.as_str())
+                    .set("sasl.username", &sasl.user)
+                    .set("sasl.password", secrets.login()),
+            };
         }
+        let fetched = sasl.as_ref().and_then(|sasl| Tokens::fetched(sasl, tls.as_ref(), secrets));
         let access = Self {
             bootstrap: bootstrap.clone(),
             has_tls: tls.is_some(),
             has_login: sasl.is_some(),
-            tokens: sasl
-                .as_ref()
-                .and_then(|sasl| Tokens::new(sasl, tls.as_ref(), secrets))
-                .transpose()?,
+            is_iam: signer.is_some(),
+            tokens: fetched.transpose()?.or(signer.map(Tokens::signed)),
             redactor: secrets.redactor(),
             config,
         };

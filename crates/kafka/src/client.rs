@@ -105,10 +105,7 @@ impl Clients {
     pub fn access(&self) -> Result<Arc<Access>> {
         match &mut *locked(&self.access) {
             Some(access) => Ok(Arc::clone(access)),
-            empty => {
-                let (settings, secrets) = (self.unlock)()?;
-                Ok(Arc::clone(empty.insert(Arc::new(Access::new(&settings, &secrets)?))))
-            }
+            empty => Ok(Arc::clone(empty.insert(Arc::new(Access::new((self.unlock)()?)?)))),
         }
     }
 

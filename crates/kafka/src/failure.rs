@@ -6,6 +6,8 @@ use rdkafka::error::RDKafkaErrorCode;
 
 use crate::access::Access;
 
+const IN_IAM: &str = "Add it to the login's IAM policy.";
+
 /// What the call was about, for naming a right that is missing.
 #[derive(Debug, Clone, Copy)]
 pub enum Subject<'a> {
@@ -25,8 +27,17 @@ pub fn explain(
 
     let at = format!("Kafka at {}", access.bootstrap.join(", "));
     let denied = |right: &str, what: String| {
+        let (right, remedy) = match (access.is_iam, right, subject) {
+            (false, ..) => (
+                right,
+                "Ask for that ACL. Penstock needs Describe and Read on topics, and Describe on groups.",
+            ),
+            (_, _, Subject::Group(_)) => ("kafka-cluster:DescribeGroup", IN_IAM),
+            (_, "Describe", _) => ("kafka-cluster:DescribeTopic", IN_IAM),
+            _ => ("kafka-cluster:ReadData and kafka-cluster:DescribeTopic", IN_IAM),
+        };
         Problem::new(Code::Forbidden, format!("{at} does not give this login {right} on {what}."))
-            .remedy("Ask for that ACL. Penstock needs Describe and Read on topics, and Describe on groups.")
+            .remedy(remedy)
     };
     match (code, subject) {
         (Kafka::GroupAuthorizationFailed, Subject::Group(group)) => {
@@ -80,7 +91,10 @@ fn connection_failure(access: &Access, at: &str, reason: &str) -> Problem {
             Code::LoginRefused,
             Stage::Login,
             "refused the login",
-            "Check the SASL mechanism, the user name and the password.",
+            match access.is_iam {
+                true => "The AWS login needs the permission kafka-cluster:Connect on this cluster.",
+                false => "Check the SASL mechanism, the user name and the password.",
+            },
         )
     } else if says(&["certificate verify failed"]) {
         let remedy = "Give the connection the certificate of its CA, and use a host name that the broker's certificate lists.";

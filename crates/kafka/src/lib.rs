@@ -24,6 +24,7 @@ use penstock_model::record::Record;
 use penstock_model::repair::TopicLimits;
 use penstock_model::watch::expiry::Retention;
 use penstock_model::{Problem, Result};
+use secrecy::SecretString;
 
 use crate::client::Clients;
 pub use crate::reader::{Limit, Page};
@@ -34,7 +35,17 @@ pub use crate::sweep::Sweep;
 pub type Positions = HashMap<TopicPartition, i64>;
 
 /// Fetches the settings with their secrets. It is called on a thread that may block.
-pub type Unlock = Box<dyn Fn() -> Result<(KafkaSettings, Unlocked)> + Send + Sync>;
+pub type Unlock = Box<dyn Fn() -> Result<Opened> + Send + Sync>;
+
+/// Makes a login token, and says when it expires. It is called on a thread that may block.
+pub type Signer = Box<dyn Fn() -> Result<(SecretString, Timestamp)> + Send + Sync>;
+
+pub struct Opened {
+    pub settings: KafkaSettings,
+    pub secrets: Unlocked,
+    /// For MSK's IAM login.
+    pub signer: Option<Signer>,
+}
 
 /// One Kafka cluster. Clients are made on first use and kept for the next call.
 #[derive(Clone)]
@@ -97,8 +108,8 @@ impl Kafka {
     }
 
     /// Whether librdkafka takes these settings. It may block.
-    pub fn check(settings: &KafkaSettings, secrets: &Unlocked) -> Result<()> {
-        access::Access::new(settings, secrets).map(drop)
+    pub fn check(opened: Opened) -> Result<()> {
+        access::Access::new(opened).map(drop)
     }
 
     /// The bootstrap servers, which may come from a file, and whether they are reached over TLS.

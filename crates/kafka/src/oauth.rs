@@ -1,4 +1,4 @@
-//! Fetches OAUTHBEARER tokens with client credentials.
+//! Keeps an OAUTHBEARER token fresh: one that is fetched with client credentials, or signed here.
 //!
 //! librdkafka asks for a token only while a client is being polled, and ours sit idle for minutes.
 //! So each is handed a good token before every use.
@@ -15,6 +15,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use url::form_urlencoded;
 
+use crate::Signer;
 use crate::client::locked;
 
 const TOKEN_ENDPOINT: Service = Service { noun: "token endpoint", usual_port: 443 };
@@ -22,8 +23,7 @@ const TOKEN_ENDPOINT: Service = Service { noun: "token endpoint", usual_port: 44
 const USUAL_SECONDS: i64 = 300;
 
 pub struct Tokens {
-    http: Client,
-    form: String,
+    issue: Signer,
     pub principal: String,
     /// Names and values, alternating.
     pub extensions: Vec<String>,
@@ -47,8 +47,13 @@ struct Answer {
 }
 
 impl Tokens {
+    pub fn signed(issue: Signer) -> Self {
+        let (principal, extensions, latest) = ("penstock".to_owned(), Vec::new(), Mutex::default());
+        Self { issue, principal, extensions, latest }
+    }
+
     /// `None` for another mechanism. The endpoint may be signed by Kafka's CA, or by a public one.
-    pub fn new(sasl: &Sasl, tls: Option<&Tls>, secrets: Secrets) -> Option<Result<Self>> {
+    pub fn fetched(sasl: &Sasl, tls: Option<&Tls>, secrets: Secrets) -> Option<Result<Self>> {
         let oauth = sasl.oauth.as_ref()?;
         let endpoint = Endpoint {
             urls: vec![oauth.token_url.clone()],
@@ -67,8 +72,7 @@ impl Tokens {
             .map(|text| text.trim().to_owned())
             .collect();
         let tokens = |http| Self {
-            http,
-            form,
+            issue: Box::new(move || Handle::current().block_on(fetch(&http, &form))),
             principal: sasl.user.clone(),
             extensions,
             latest: Mutex::default(),
@@ -76,42 +80,37 @@ impl Tokens {
         Some(Client::with_system_roots(TOKEN_ENDPOINT, &endpoint, secrets).map(tokens))
     }
 
-    /// This blocks while it fetches one.
+    /// This blocks while it gets one. A token is renewed halfway through its life.
     pub fn current(&self) -> Result<Token> {
-        let mut latest = locked(&self.latest);
-        match latest.as_ref().filter(|token| Timestamp::now() < token.renew_at) {
-            Some(token) => Ok(token.clone()),
-            None => Ok(latest
-                .insert(
-                    Handle::current().block_on(self.fetch()).map_err(|why| why.at(Stage::Login))?,
-                )
-                .clone()),
+        let (mut latest, now) = (locked(&self.latest), Timestamp::now());
+        if let Some(token) = latest.as_ref().filter(|token| now < token.renew_at) {
+            return Ok(token.clone());
         }
+        let (value, expires_at) = (self.issue)().map_err(|why| why.at(Stage::Login))?;
+        let renew_at = now + now.duration_until(expires_at) / 2;
+        Ok(latest.insert(Token { value, expires_at, renew_at }).clone())
     }
+}
 
-    async fn fetch(&self) -> Result<Token> {
-        let (now, reply) = (Timestamp::now(), self.http.post_form(&self.form).await?);
-        let Answer { access_token, expires_in, error, error_description } =
-            serde_json::from_slice(&reply.body).unwrap_or_default();
-        let Some(value) = access_token.filter(|_| reply.status.is_success()) else {
-            let message = match error_description.or(error) {
-                Some(said) => format!("{} gave no token: {}", reply.base, reply.quoted(&said)),
-                None => format!("{}, and no token.", reply.answered()),
-            };
-            let code = if matches!(reply.status.as_u16(), 400 | 401 | 403) {
-                Code::LoginRefused
-            } else {
-                Code::UnexpectedReply
-            };
-            return Err(Problem::new(code, message)
-                .remedy("Check the token URL, the client id, its secret and the scope."));
+async fn fetch(http: &Client, form: &str) -> Result<(SecretString, Timestamp)> {
+    let (now, reply) = (Timestamp::now(), http.post_form(form).await?);
+    let Answer { access_token, expires_in, error, error_description } =
+        serde_json::from_slice(&reply.body).unwrap_or_default();
+    let Some(value) = access_token.filter(|_| reply.status.is_success()) else {
+        let message = match error_description.or(error) {
+            Some(said) => format!("{} gave no token: {}", reply.base, reply.quoted(&said)),
+            None => format!("{}, and no token.", reply.answered()),
         };
-        // Some endpoints give the number as text.
-        let seconds = expires_in
-            .as_i64()
-            .or_else(|| expires_in.as_str()?.parse().ok())
-            .unwrap_or(USUAL_SECONDS);
-        let life = SignedDuration::from_secs(seconds.clamp(1, 86_400));
-        Ok(Token { value, expires_at: now + life, renew_at: now + life / 2 })
-    }
+        let code = if matches!(reply.status.as_u16(), 400 | 401 | 403) {
+            Code::LoginRefused
+        } else {
+            Code::UnexpectedReply
+        };
+        return Err(Problem::new(code, message)
+            .remedy("Check the token URL, the client id, its secret and the scope."));
+    };
+    // Some endpoints give the number as text.
+    let seconds =
+        expires_in.as_i64().or_else(|| expires_in.as_str()?.parse().ok()).unwrap_or(USUAL_SECONDS);
+    Ok((value, now + SignedDuration::from_secs(seconds.clamp(1, 86_400))))
 }

@@ -78,6 +78,15 @@ impl Availability {
     }
 }
 
+/// What an action will do, for the person who is asked to confirm it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct Effect {
+    pub action: Action,
+    pub text: String,
+    /// A cost or a risk that nobody would expect.
+    pub warning: Option<String>,
+}
+
 /// Conditions that disable every action, whatever the workload's state.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Guard {

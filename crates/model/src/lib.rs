@@ -13,6 +13,7 @@ pub mod dead_letters;
 pub mod diagnosis;
 pub mod log_levels;
 pub mod maintenance;
+pub mod msk;
 pub mod offsets;
 pub mod operation;
 pub mod problem;

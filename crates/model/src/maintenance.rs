@@ -117,7 +117,8 @@ impl Member {
         let failure = operation.failure.as_ref();
         let fate = match (operation.kind, failure.map(|failure| failure.outcome)) {
             (Kind::Pause, Some(Outcome::Unchanged)) => Fate::NotPaused,
-            (Kind::Pause, _) | (_, Some(Outcome::Unchanged | Outcome::Unconfirmed)) => Fate::Paused,
+            (Kind::Pause, _)
+            | (_, Some(Outcome::Unchanged | Outcome::Unconfirmed | Outcome::Stuck)) => Fate::Paused,
             _ => Fate::Resumed,
         };
         Self { fate, detail: failure.map(|failure| failure.error_info.message.clone()), ..self }

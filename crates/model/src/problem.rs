@@ -20,6 +20,7 @@ pub enum Code {
     UnexpectedReply,
     ServerError,
     Rebalancing,
+    Throttled,
     Rejected,
     Unsupported,
     UnaddressableName,

@@ -15,12 +15,10 @@ pub fn connector(state: &str, tasks: &[&str]) -> Workload {
         trace: (state == "FAILED").then(|| Trace::new("x.Boom: first\n\tat x.Y".into())),
     };
     Workload {
-        id: "orders".into(),
         role: Role::Sink,
-        plugin: None,
         own: part(crate::connect::CONNECTOR.into(), state),
         parts: tasks.iter().enumerate().map(|(n, state)| part(n.to_string(), state)).collect(),
-        config: Config::default(),
+        ..Workload::absent("orders")
     }
 }
 

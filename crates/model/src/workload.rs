@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::msk;
+use crate::operation::RemoteOperation;
 use crate::redact::Redactor;
 use crate::trace::Trace;
 
@@ -31,11 +33,17 @@ pub enum State {
     Starting,
     /// It is yet to be created, or has been deleted.
     Absent,
+    /// This and the next four are reported by systems that take minutes over a change.
+    Pausing,
+    Resuming,
+    Creating,
+    Updating,
+    Deleting,
     Other(String),
 }
 
 impl State {
-    pub const KNOWN: [Self; 8] = [
+    pub const KNOWN: [Self; 13] = [
         Self::Running,
         Self::Paused,
         Self::Stopped,
@@ -44,6 +52,11 @@ impl State {
         Self::Unassigned,
         Self::Starting,
         Self::Absent,
+        Self::Pausing,
+        Self::Resuming,
+        Self::Creating,
+        Self::Updating,
+        Self::Deleting,
     ];
 
     /// Whether somebody chose this state, as opposed to a failure or a rebalance causing it.
@@ -61,6 +74,11 @@ impl State {
             Self::Unassigned => "UNASSIGNED",
             Self::Starting => "STARTING",
             Self::Absent => "ABSENT",
+            Self::Pausing => "PAUSING",
+            Self::Resuming => "RESUMING",
+            Self::Creating => "CREATING",
+            Self::Updating => "UPDATING",
+            Self::Deleting => "DELETING",
             Self::Other(raw) => raw,
         }
     }
@@ -113,7 +131,11 @@ impl Status {
             State::Failed => Self::Failed,
             State::Restarting => Self::Restarting,
             State::Unassigned => Self::Unassigned,
-            State::Starting => Self::Starting,
+            State::Starting | State::Creating => Self::Starting,
+            State::Pausing => Self::Pausing,
+            State::Resuming => Self::Resuming,
+            State::Updating => Self::Updating,
+            State::Deleting => Self::Stopping,
             State::Absent | State::Other(_) => Self::Unknown,
         }
     }
@@ -130,6 +152,25 @@ impl fmt::Display for Status {
 pub struct Health {
     pub status: Status,
     pub note: Option<String>,
+    /// Why no action can move it, if the system has left it between two states.
+    pub stuck: Option<String>,
+}
+
+/// Something that only some systems tell of a workload, such as its capacity.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct Fact {
+    pub label: &'static str,
+    pub value: String,
+    /// Whether it belongs in the summary, as opposed to the details.
+    pub prominent: bool,
+}
+
+/// What a system's own rules need to know of a workload, and nothing else reads.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Particulars {
+    #[default]
+    None,
+    Msk(Arc<msk::Connector>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -177,7 +218,12 @@ pub struct Workload {
     /// The workload's own state, apart from that of its parts.
     pub own: Part,
     pub parts: Vec<Part>,
+    /// Why its parts are not known. There are then none in `parts`, though it may well have some.
+    pub hidden_parts: Option<String>,
     pub config: Config,
+    /// The system's own record, newest first, if it keeps one and lets it be read.
+    pub operations: Option<Arc<[RemoteOperation]>>,
+    pub particulars: Particulars,
 }
 
 impl Workload {
@@ -194,7 +240,10 @@ impl Workload {
             plugin: None,
             own,
             parts: Vec::new(),
+            hidden_parts: None,
             config: Config::default(),
+            operations: None,
+            particulars: Particulars::None,
         }
     }
 
@@ -213,6 +262,16 @@ impl Workload {
 
     pub fn parts_in(&self, state: &State) -> usize {
         self.parts.iter().filter(|part| part.state == *state).count()
+    }
+
+    /// Whether records may be moving: a part is running, or it is and its parts cannot be seen.
+    pub fn may_be_working(&self) -> bool {
+        self.parts_in(&State::Running) > 0
+            || (self.hidden_parts.is_some() && *self.state() == State::Running)
+    }
+
+    pub fn latest_operation(&self) -> Option<&RemoteOperation> {
+        self.operations.as_ref()?.first()
     }
 
     pub fn redactor(&self) -> Redactor {

@@ -11,7 +11,7 @@ use penstock_model::operation::{Observation, Operation};
 use penstock_model::workload::{State, Workload};
 use rusqlite::params;
 
-use crate::{Store, from_json, journal, new_id, to_json};
+use crate::{Store, from_json, journal, mirrors, new_id, to_json};
 
 /// One look at a cluster.
 #[derive(Debug, Clone, Copy)]
@@ -30,7 +30,7 @@ struct Known {
 }
 
 impl Store {
-    /// Returns how many outside changes were journalled.
+    /// Returns how many entries were journalled or changed.
     pub fn record_sighting(&self, sighting: Sighting) -> Result<usize> {
         self.with(|database| {
             let transaction = database.transaction()?;
@@ -75,7 +75,7 @@ fn compare(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::Res
         database.execute("INSERT OR IGNORE INTO listed VALUES (?1)", [connection])?;
     }
 
-    let mut changes = 0;
+    let mut changes = mirrors::update(database, sighting, &held)?;
     for (id, workload) in seen {
         let known = known.get(id);
         let earlier = known.and_then(|known| known.baseline.as_ref());
@@ -85,9 +85,10 @@ fn compare(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::Res
             continue;
         }
         save(database, connection, id, now.as_ref(), asked_at)?;
-        if let Some(what) =
-            change::describe(earlier, now.as_ref()).filter(|_| known.is_some() || listed_before)
-        {
+        // A system's own record says it better, but it has none of a creation or a deletion.
+        let is_mirrored = earlier.is_some() && workload.is_some_and(|it| it.operations.is_some());
+        let is_news = (known.is_some() || listed_before) && !is_mirrored;
+        if let Some(what) = change::describe(earlier, now.as_ref()).filter(|_| is_news) {
             let mut entry = Operation::outside_change(new_id(), connection, id, what, asked_at);
             entry.after = workload.map(Observation::of);
             changes += journal::insert(database, &entry, None, &[])?;

@@ -60,13 +60,23 @@ impl Store {
         self.with(|database| {
             let transaction = database.transaction()?;
             let owner = operation.hold().map(|_| &self.owner.id);
+            if let Some(remote) = operation.remote_id() {
+                // It has turned out to be ours.
+                transaction.execute(
+                    "DELETE FROM operations
+                     WHERE connection = ?1 AND remote = ?2 AND id != ?3 AND owner IS NULL",
+                    [&operation.connection, remote, &operation.id],
+                )?;
+            }
             let updated = transaction.execute(
-                "UPDATE operations SET operation = ?2, owner = ?3, ended_at = ?4 WHERE id = ?1",
+                "UPDATE operations SET operation = ?2, owner = ?3, ended_at = ?4, remote = ?5
+                 WHERE id = ?1",
                 params![
                     operation.id,
                     to_json(operation)?,
                     owner,
-                    operation.ended_at.map(|at| at.as_microsecond())
+                    operation.ended_at.map(|at| at.as_microsecond()),
+                    operation.remote_id()
                 ],
             )?;
             if let (1, None, Some(seen), Some(at)) = (updated, owner, seen, operation.ended_at) {
@@ -89,7 +99,7 @@ impl Store {
         });
         let query = format!(
             "SELECT operation, traces IS NOT NULL FROM operations WHERE {}
-             ORDER BY sequence DESC LIMIT coalesce(?4, -1)",
+             ORDER BY place DESC, sequence DESC LIMIT coalesce(?4, -1)",
             conditions.collect::<Vec<_>>().join(" AND ")
         );
         self.with(|database| {
@@ -197,16 +207,20 @@ pub(crate) fn insert(
     traces: &[KeptTrace],
 ) -> rusqlite::Result<usize> {
     let traces = (!traces.is_empty()).then(|| to_json(&traces)).transpose()?;
+    // Only a mirror can go before its workload's other entries, whatever a clock has done.
     database.execute(
-        "INSERT INTO operations (id, connection, workload, owner, operation, traces)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        "INSERT INTO operations (id, connection, workload, owner, operation, traces, remote, place)
+         SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, max(?8, coalesce(max(place), 0)) FROM operations
+         WHERE connection = ?2 AND workload = ?3 AND ?7 IS NULL",
         params![
             operation.id,
             operation.connection,
             operation.workload,
             owner,
             to_json(operation)?,
-            traces
+            traces,
+            operation.remote_id(),
+            operation.started_at.as_microsecond()
         ],
     )
 }

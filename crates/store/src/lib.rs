@@ -10,6 +10,7 @@ mod connections;
 mod journal;
 mod log_levels;
 mod maintenance;
+mod mirrors;
 mod owner;
 mod restarts;
 mod secrets;
@@ -40,6 +41,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../migrations/01-first.sql")),
     M::up(include_str!("../migrations/02-repairs-and-configs.sql")),
     M::up(include_str!("../migrations/03-keeping-watch.sql")),
+    M::up(include_str!("../migrations/04-remote-operations.sql")),
 ];
 
 pub struct Store {

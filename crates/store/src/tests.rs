@@ -3,13 +3,13 @@ use penstock_model::action::Action;
 use penstock_model::connect;
 use penstock_model::connection::Connection;
 use penstock_model::operation::{Delivery, Operation, Origin};
-use penstock_model::workload::{Config, Part, Role, State, Workload};
+use penstock_model::workload::{Part, Role, State, Workload};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
 
-fn at(second: i64) -> Timestamp {
+pub fn at(second: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_secs(second)
 }
 
@@ -21,32 +21,25 @@ fn connection(id: &str, name: &str) -> Connection {
     serde_json::from_value(json).unwrap()
 }
 
-fn store() -> (TempDir, Store) {
+pub fn store() -> (TempDir, Store) {
     let folder = TempDir::new().unwrap();
     let store = Store::open(folder.path()).unwrap();
     store.save_connection(&connection("c", "prod")).unwrap();
     (folder, store)
 }
 
-fn workload(id: &str, state: State) -> Workload {
+pub fn workload(id: &str, state: State) -> Workload {
     let own = Part { id: connect::CONNECTOR.into(), state, worker: None, trace: None };
-    Workload {
-        id: id.into(),
-        role: Role::Sink,
-        plugin: None,
-        own,
-        parts: Vec::new(),
-        config: Config::default(),
-    }
+    Workload { role: Role::Sink, own, ..Workload::absent(id) }
 }
 
-fn pause(id: &str) -> Operation {
+pub fn pause(id: &str) -> Operation {
     let running = workload(id, State::Running);
     let plan = connect::plan(&Action::Pause.into(), &running, &Default::default()).unwrap();
     Operation::begin(new_id(), "c", &running, plan, Origin::Cli, at(10))
 }
 
-fn see(store: &Store, second: i64, workloads: &[Workload]) -> usize {
+pub fn see(store: &Store, second: i64, workloads: &[Workload]) -> usize {
     store
         .record_sighting(Sighting {
             connection: "c",
@@ -57,7 +50,7 @@ fn see(store: &Store, second: i64, workloads: &[Workload]) -> usize {
         .unwrap()
 }
 
-fn titles(store: &Store) -> Vec<String> {
+pub fn titles(store: &Store) -> Vec<String> {
     let operations = store.operations(Filter::default()).unwrap().into_iter().rev();
     operations
         .map(|entry| format!("{} {}", entry.operation.title, entry.operation.workload))

@@ -11,7 +11,8 @@ use anyhow::{Context, Result, ensure};
 const POM: &str = include_str!("../pom.xml");
 const APICURIO: &str = "2.3.1.Final";
 const SINK_SERVICE: &str = "META-INF/services/org.apache.kafka.connect.sink.SinkConnector";
-const SOURCES: [(&str, &str); 3] = [
+const SOURCES: [(&str, &str); 4] = [
+    ("IamValidator.java", include_str!("../java/lab/IamValidator.java")),
     ("Tether.java", include_str!("../java/lab/Tether.java")),
     ("LabSinkConnector.java", include_str!("../java/lab/LabSinkConnector.java")),
     (SINK_SERVICE, "lab.LabSinkConnector\n"),
@@ -92,7 +93,11 @@ fn downloaded(name: &str, pom: &str) -> Result<PathBuf> {
 }
 
 /// A folder made once for each distinct `input`. One that was left half made is never used.
-fn cached(name: &str, input: impl Hash, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub fn cached(
+    name: &str,
+    input: impl Hash,
+    make: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     input.hash(&mut hasher);
     let parent = cache_folder()?.join("lab");
@@ -117,5 +122,7 @@ pub fn run(command: &mut Command) -> Result<()> {
 }
 
 pub fn missing(program: &str) -> String {
-    format!("{program} could not be run; the lab needs a JDK (17 or later) and Maven")
+    format!(
+        "{program} could not be run; the lab needs a JDK (17 or later) and Maven, and for AWS, Python 3"
+    )
 }

@@ -1,8 +1,11 @@
 //! A real Kafka broker and a real distributed Connect worker, on loopback, for tests and the sandbox.
+//! `msk` stands in for AWS.
 
 mod jars;
 mod kafka;
+pub mod msk;
 mod postgres;
+mod python;
 mod registry;
 pub mod sandbox;
 mod secured;

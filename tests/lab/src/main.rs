@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use penstock_lab::msk::{self, Aws, Moto};
 use penstock_lab::{Lab, sandbox};
 use tokio::process::Command;
 
@@ -13,6 +14,9 @@ struct Arguments {
     /// Open the app on the sandbox, and stop when it closes
     #[arg(long)]
     app: bool,
+    /// Add a connection to a stand-in for Amazon MSK Connect; it needs Python 3
+    #[arg(long)]
+    msk: bool,
 }
 
 #[tokio::main]
@@ -39,9 +43,20 @@ async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
         Err(error) => return Err(error),
     };
     println!("Connect  {}\nKafka    {}", lab.connect_url, lab.bootstrap);
-    println!("Try      PENSTOCK_HOME={} {} list", home.display(), sibling("penstock")?.display());
+    let aws = match arguments.msk {
+        true => Some(start_aws(&lab, &home).await?),
+        false => None,
+    };
+    let cli = sibling("penstock")?;
+    println!("Try      PENSTOCK_HOME={} {} -c Sandbox list", home.display(), cli.display());
+    let metrics = async {
+        match &aws {
+            Some((aws, _)) => msk::sandbox::publish_metrics(aws).await,
+            None => Ok(()),
+        }
+    };
     let traffic = async {
-        if let Err(error) = sandbox::traffic(&lab).await {
+        if let Err(error) = tokio::try_join!(sandbox::traffic(&lab), metrics) {
             eprintln!("The sandbox's traffic stopped: {error:#}");
         }
         std::future::pending().await
@@ -55,21 +70,39 @@ async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
 async fn start(folder: &Path, home: &Path) -> Result<Lab> {
     let lab = Lab::start(folder, None).await?;
     sandbox::populate(&lab).await?;
-    let added = Command::new(sibling("penstock")?)
-        .args([
-            "connection",
-            "add",
-            "Sandbox",
-            "--connect",
-            &lab.connect_url,
-            "--bootstrap",
-            &lab.bootstrap,
-        ])
-        .env("PENSTOCK_HOME", home)
-        .output()
-        .await?;
-    ensure!(added.status.success(), "{}", String::from_utf8_lossy(&added.stderr));
+    add_connection(
+        home,
+        &["Sandbox", "--connect", &lab.connect_url, "--bootstrap", &lab.bootstrap],
+    )
+    .await?;
     Ok(lab)
+}
+
+/// The stand-in checks no signature, so any variable that is always set will do for a secret key.
+async fn start_aws(lab: &Lab, home: &Path) -> Result<(Aws, Moto)> {
+    let moto = Moto::start(&lab.folder).await?;
+    let aws = msk::sandbox::start(lab, &moto).await?;
+    let place = [
+        "MSK stand-in",
+        "--msk",
+        msk::REGION,
+        "--endpoint",
+        &aws.url,
+        "--bootstrap",
+        &lab.bootstrap,
+    ];
+    let keys = ["--access-key-id", "AKIASANDBOX", "--secret-key-env", "PENSTOCK_HOME"];
+    add_connection(home, &[&place[..], &keys].concat()).await?;
+    println!("AWS      {}", aws.url);
+    Ok((aws, moto))
+}
+
+async fn add_connection(home: &Path, arguments: &[&str]) -> Result<()> {
+    let mut cli = Command::new(sibling("penstock")?);
+    let added =
+        cli.args(["connection", "add"]).args(arguments).env("PENSTOCK_HOME", home).output().await?;
+    ensure!(added.status.success(), "{}", String::from_utf8_lossy(&added.stderr));
+    Ok(())
 }
 
 async fn open_app(variable: &str, value: &std::ffi::OsStr) -> Result<ExitCode> {

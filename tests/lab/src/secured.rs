@@ -23,6 +23,8 @@ pub struct Secured {
     pub sasl_tls: String,
     /// PLAIN only.
     pub sasl_plaintext: String,
+    /// MSK's IAM tokens over TLS, as `IamValidator.java` describes. A login lasts two seconds.
+    pub iam: String,
     /// It advertises a port where nothing listens.
     pub misadvertised: String,
 }
@@ -34,13 +36,14 @@ impl Secured {
             Command::new("sh").args(["-c", include_str!("../certificates.sh")]).current_dir(folder),
         )?;
         let address = || Ok::<_, anyhow::Error>(format!("127.0.0.1:{}", free_port()?));
-        let [tls, mutual_tls, sasl_tls, sasl_plaintext, misadvertised, https] =
-            [address()?, address()?, address()?, address()?, address()?, address()?];
+        let [tls, mutual_tls, sasl_tls, sasl_plaintext, iam, misadvertised, https] =
+            [address()?, address()?, address()?, address()?, address()?, address()?, address()?];
         let listeners = [
             ("TLS", "SSL", &tls, &tls),
             ("MUTUAL", "SSL", &mutual_tls, &mutual_tls),
             ("SASLTLS", "SASL_SSL", &sasl_tls, &sasl_tls),
             ("SASLPLAIN", "SASL_PLAINTEXT", &sasl_plaintext, &sasl_plaintext),
+            ("IAM", "SASL_SSL", &iam, &iam),
             ("FAR", "PLAINTEXT", &misadvertised, &"127.0.0.1:1".to_owned()),
         ];
         let scram = ["256", "512"].map(|size| {
@@ -71,6 +74,7 @@ impl Secured {
             mutual_tls,
             sasl_tls,
             sasl_plaintext,
+            iam,
             misadvertised,
         })
     }
@@ -108,6 +112,10 @@ const BROKER: &str = r#"
     listener.name.sasltls.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
     listener.name.sasltls.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
     listener.name.sasltls.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+    listener.name.iam.sasl.enabled.mechanisms=OAUTHBEARER
+    listener.name.iam.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+    listener.name.iam.oauthbearer.sasl.server.callback.handler.class=lab.IamValidator
+    listener.name.iam.oauthbearer.connections.max.reauth.ms=2000
 "#;
 
 const WORKER: &str = "

@@ -223,15 +223,20 @@ impl Server {
         name: &str,
         arguments: &[&str],
     ) -> Result<Self> {
+        Self::run(java(class_path, folder).args(arguments), folder, name)
+    }
+
+    /// The program must end when its standard input closes.
+    pub fn run(command: &mut Command, folder: &Path, name: &str) -> Result<Self> {
+        let program = command.get_program().to_string_lossy().into_owned();
         let log = folder.join(format!("{name}.log"));
         let output = File::create(&log)?;
-        let process = java(class_path, folder)
-            .args(arguments)
+        let process = command
             .stdin(Stdio::piped())
             .stdout(output.try_clone()?)
             .stderr(output)
             .spawn()
-            .with_context(|| jars::missing("java"))?;
+            .with_context(|| jars::missing(&program))?;
         Ok(Self { log, process })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Run them with `./dev test`, which builds the programs first.
 
+mod msk;
 mod real;
 mod scripted;
 mod support;

@@ -43,6 +43,23 @@ only_if_it_helps: boolean, };
 
 export type Availability = { action: Action, enabled: boolean, reason: string | null, };
 
+export type Aws = { region: string, login: AwsLogin,
+/**
+ * Takes the place of AWS's own addresses for MSK Connect, CloudWatch and CloudWatch Logs.
+ */
+endpoint: string | null, };
+
+export type AwsLogin = { "method": "profile", name: string, } | { "method": "environment" } | { "method": "keys", access_key_id: string, };
+
+/**
+ * A profile in the user's AWS files, with nothing secret of it.
+ */
+export type AwsProfile = { name: string, region: string | null,
+/**
+ * How it logs in, in a word or two.
+ */
+kind: string, };
+
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
  */
@@ -107,7 +124,7 @@ export type Cluster = { version: string | null, kafka_cluster_id: string | null,
 /**
  * What went wrong, for code to branch on. These names are public: add, never rename.
  */
-export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "rejected" | "unsupported" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
+export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "throttled" | "rejected" | "unsupported" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
 
 export type CollectedReport = { id: string, not_collected: Array<ReportGap>, };
 
@@ -121,7 +138,7 @@ export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
 /**
  * These names are public: add, never rename.
  */
-export type ConcernKind = "offline" | "settings-left-on" | "failed" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
+export type ConcernKind = "offline" | "settings-left-on" | "stuck" | "failed" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
 
 /**
  * A config as it is typed.
@@ -157,7 +174,11 @@ export type ConfigPreview = { name: string, creates: boolean, changes: Array<Dif
 /**
  * The settings that the system refuses. It cannot be saved until there are none.
  */
-invalid: Array<Setting>, notes: Array<string>, };
+invalid: Array<Setting>, notes: Array<string>,
+/**
+ * A risk that saving it takes.
+ */
+warning: string | null, };
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -182,7 +203,11 @@ secrets: { [key in string]: SecretSource },
  */
 commit_interval_seconds: number | null, };
 
-export type ConnectionView = { product: string, failing: number,
+export type ConnectionView = { product: string,
+/**
+ * Where the system is, for display.
+ */
+address: string, traits: Traits, failing: number,
 /**
  * Why its list could not be read, if it could not.
  */
@@ -277,6 +302,15 @@ secrets_from: string | null,
  */
 in_memory: boolean, };
 
+/**
+ * What an action will do, for the person who is asked to confirm it.
+ */
+export type Effect = { action: Action, text: string,
+/**
+ * A cost or a risk that nobody would expect.
+ */
+warning: string | null, };
+
 export type Encoding = "text" | "base64";
 
 export type Endpoint = {
@@ -317,6 +351,15 @@ records: Deadline | null, offsets: Deadline | null,
 notes: Array<string>, };
 
 export type Export = { "export": "report", id: string, format: ReportFormat, } | { "export": "record", connection: string, id: RecordId, field: RecordField, } | { "export": "results", query: TopicQuery, spans: Array<Span>, } | { "export": "config", connection: string, name: string, format: ConfigFormat, } | { "export": "connections" };
+
+/**
+ * Something that only some systems tell of a workload, such as its capacity.
+ */
+export type Fact = { label: string, value: string,
+/**
+ * Whether it belongs in the summary, as opposed to the details.
+ */
+prominent: boolean, };
 
 export type Fate = "waiting" | "set-aside" | "passed";
 
@@ -414,7 +457,7 @@ export type Login = { "method": "none" } | { "method": "basic", user: string, } 
  */
 export type Mark = { at: string, title: string, failed: boolean, };
 
-export type Mechanism = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER";
+export type Mechanism = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER" | "AWS_MSK_IAM";
 
 export type MemberFate = "waiting" | "left-alone" | "not-paused" | "paused" | "resumed";
 
@@ -476,7 +519,7 @@ can_undo: boolean, recovery: RecoveryView | null,
 /**
  * What it does to the config, masked.
  */
-changes: Array<Difference>, };
+changes: Array<Difference>, remote: RemoteView | null, };
 
 /**
  * An action with its parameters.
@@ -492,7 +535,7 @@ timeout_seconds: number | null, };
  */
 export type Origin = "user" | "cli" | "auto-restart" | "outside";
 
-export type Outcome = "unchanged" | "partial" | "unconfirmed";
+export type Outcome = "unchanged" | "partial" | "unconfirmed" | "stuck";
 
 export type Overview = {
 /**
@@ -509,7 +552,11 @@ export type Pair = { name: string,
  */
 value: string | null, };
 
-export type PartView = { id: string, label: string, state: string, status: Status, worker: string | null, headline: string | null, diagnosis: Diagnosis | null, root_cause: string | null, trace: string | null, };
+export type PartView = { id: string, label: string, state: string, status: Status, worker: string | null, headline: string | null, diagnosis: Diagnosis | null, root_cause: string | null, trace: string | null,
+/**
+ * Where its full log is, as a sentence.
+ */
+log_place: string, };
 
 /**
  * One row of a sink's offsets.
@@ -616,6 +663,17 @@ candidates: Array<RecordId>,
  */
 unpreviewed: Array<RecordId>, };
 
+export type RemoteStep = { name: string, state: string, };
+
+/**
+ * The system's own record of an operation.
+ */
+export type RemoteView = { id: string,
+/**
+ * In the system's words. It is absent until the record has been read.
+ */
+state: string | null, steps: Array<RemoteStep>, };
+
 export type ReportFormat = "html" | "markdown" | "json";
 
 /**
@@ -648,7 +706,8 @@ export type RestartStanding = "off" | "watching" | "due" | "waiting" | "used-up"
 
 export type Sasl = { mechanism: Mechanism,
 /**
- * For OAUTHBEARER, the client id. The login's secret is then the client secret.
+ * For OAUTHBEARER, the client id. The login's secret is then the client secret. For
+ * MSK's IAM, an AWS profile, or nothing for the connection's own AWS login.
  */
 user: string, oauth: OAuth | null, };
 
@@ -760,7 +819,7 @@ unread: Array<Unread>, offsets_left: Offset | null,
  */
 notes: Array<string>, candidates: Array<Candidates>, };
 
-export type System = { "kind": "connect" } & Endpoint;
+export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws;
 
 /**
  * The command line prints these as JSON, so their fields are public: add, never rename.
@@ -815,6 +874,23 @@ spans: Array<Span> | null,
  * Whether to read on past the ends that the first batch saw.
  */
 follow: boolean, limit: number, };
+
+/**
+ * What a kind of system has at all, so that the window leaves out what it never could enable.
+ */
+export type Traits = { stops: boolean, restarts_parts: boolean, creates: boolean,
+/**
+ * Whether it lists its plugins, and validates a config before it is saved.
+ */
+checks_configs: boolean,
+/**
+ * Whether it is one cluster, with a version and workers that can be seen.
+ */
+shows_workers: boolean,
+/**
+ * Whether it keeps operations of its own, which are read in full only when asked for.
+ */
+keeps_operations: boolean, };
 
 /**
  * A sparkline.
@@ -872,7 +948,11 @@ drained: boolean | null, };
 
 export type WorkerLoad = { id: string, workloads: number, parts: number, failed: number, };
 
-export type WorkloadDetail = { note: string | null, actions: Array<Availability>, own: PartView, tasks: Array<PartView>, config: Array<ConfigEntry>,
+export type WorkloadDetail = { note: string | null, facts: Array<Fact>, actions: Array<Availability>, effects: Array<Effect>,
+/**
+ * The restart that suits it now.
+ */
+restart: Action, own: PartView, tasks: Array<PartView>, config: Array<ConfigEntry>,
 /**
  * For a sink that is not reading.
  */
@@ -882,13 +962,17 @@ expiry: Expiry | null,
  */
 last_moved: string | null, lag_problem: Problem | null, freshness: Freshness, name: string, state: string, status: Status,
 /**
- * Whether any part has failed. A paused workload can still have failed parts.
+ * Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
  */
 failing: boolean, role: string, plugin: string | null, parts: number,
 /**
  * Parts that are running or paused.
  */
-parts_up: number, lag: Lag | null,
+parts_up: number,
+/**
+ * Why its parts are not known. Both counts are then 0.
+ */
+hidden_parts: string | null, lag: Lag | null,
 /**
  * What an operation is waiting for, or what failed, or a remark on the status.
  */
@@ -914,13 +998,17 @@ rows: Array<WorkloadRow> | null, cluster: Cluster, workers: number, freshness: F
 
 export type WorkloadRow = { name: string, state: string, status: Status,
 /**
- * Whether any part has failed. A paused workload can still have failed parts.
+ * Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
  */
 failing: boolean, role: string, plugin: string | null, parts: number,
 /**
  * Parts that are running or paused.
  */
-parts_up: number, lag: Lag | null,
+parts_up: number,
+/**
+ * Why its parts are not known. Both counts are then 0.
+ */
+hidden_parts: string | null, lag: Lag | null,
 /**
  * What an operation is waiting for, or what failed, or a remark on the status.
  */
@@ -941,6 +1029,7 @@ maintenance: string | null, };
 export type Commands = {
   connections: { args: Record<string, never>, result: Array<ConnectionView> };
   has_keychain: { args: Record<string, never>, result: boolean };
+  aws_profiles: { args: Record<string, never>, result: Array<AwsProfile> };
   save_connection: { args: { draft: Draft }, result: Connection };
   test_connection: { args: { draft: Draft }, result: TestResult };
   remove_connection: { args: { id: string }, result: null };
@@ -948,6 +1037,7 @@ export type Commands = {
   preview_team_file: { args: { path: string }, result: Array<Shared> };
   import_team_file: { args: { path: string }, result: Array<Shared> };
   refresh: { args: { connection: string }, result: null };
+  refresh_workload: { args: { connection: string, name: string }, result: null };
   workloads: { args: { connection: string }, result: WorkloadList };
   workload: { args: { connection: string, name: string }, result: WorkloadDetail };
   reveal: { args: { connection: string, name: string, key: string }, result: string };

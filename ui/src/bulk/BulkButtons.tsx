@@ -6,7 +6,7 @@ import { openDialog } from "../common/Dialog";
 import { whyNotWritable } from "../connections/form";
 import { MaintenanceDialog } from "../maintenance/MaintenanceDialog";
 import { type Command, useCommands } from "../shell/commands";
-import { WORDING } from "../workloads/actions";
+import { offered, WORDING } from "../workloads/actions";
 import { BULK_ACTIONS, type BulkAction, BulkDialog } from "./BulkDialog";
 
 export function maintenanceCommand(connection: ConnectionView, names: string[]): Command {
@@ -27,13 +27,15 @@ export function BulkButtons({
   rows: WorkloadRow[];
 }) {
   const names = rows.map(({ name }) => name);
-  const commands = (Object.keys(BULK_ACTIONS) as BulkAction[]).map((action): Command => ({
-    label: WORDING[action].label,
-    icon: WORDING[action].icon,
-    key: WORDING[action].key,
-    unavailable: whyNotWritable(connection),
-    run: () => openDialog(<BulkDialog connection={connection} names={names} action={action} />),
-  }));
+  const commands = offered(connection, Object.keys(BULK_ACTIONS) as BulkAction[]).map(
+    (action): Command => ({
+      label: WORDING[action].label,
+      icon: WORDING[action].icon,
+      key: WORDING[action].key,
+      unavailable: whyNotWritable(connection),
+      run: () => openDialog(<BulkDialog connection={connection} names={names} action={action} />),
+    }),
+  );
   useCommands(commands);
   return (
     <>

@@ -51,7 +51,13 @@ export function BulkDialog({ connection, names, action: first }: BulkDialogProps
       {field}
       {field && (
         <Field label="Action">
-          <Choices label="Action" value={action} options={BULK_ACTIONS} onChange={setAction} />
+          <Choices
+            label="Action"
+            value={action}
+            options={BULK_ACTIONS}
+            disabled={connection.traits.stops ? [] : ["stop"]}
+            onChange={setAction}
+          />
         </Field>
       )}
       {preview}

@@ -109,7 +109,7 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
                 />
               )}
               <PluginField
-                connection={connection.id}
+                connection={connection}
                 value={values[CLASS] ?? ""}
                 onChange={(to) => replace(withValue(values, CLASS, to))}
               />
@@ -135,7 +135,9 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
           Import file…
         </Button>
         <span className="spacer quiet">
-          {validation.isFetching && "The worker is checking it…"}
+          {validation.isFetching &&
+            connection.traits.checks_configs &&
+            "The worker is checking it…"}
         </span>
         <Button onClick={closeDialog}>Cancel</Button>
         <Button look="primary" aria-disabled={Boolean(json?.error)} onClick={review}>
@@ -147,21 +149,22 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
 }
 
 function PluginField({
-  connection,
+  connection: { id, traits },
   value,
   onChange,
 }: {
-  connection: string;
+  connection: ConnectionView;
   value: string;
   onChange: (to: string) => void;
 }) {
-  const plugins = useBackend("plugins", { connection });
+  const plugins = useBackend("plugins", { connection: id }, { enabled: traits.checks_configs });
   const classes = new Set([value, ...(plugins.data ?? []).map((plugin) => plugin.class)]);
   return (
     <Field label="Plugin">
       <select
         className="input"
         aria-label="Plugin"
+        disabled={!traits.checks_configs}
         value={value}
         onChange={(event) => onChange(event.target.value)}
       >

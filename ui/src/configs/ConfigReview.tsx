@@ -29,7 +29,7 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
   const creates = opened.replaces === null;
   return (
     <Confirm
-      title={`${creates ? "Create" : "Change the config of"} ${values.name ?? "it"}?`}
+      title={`${creates ? "Create" : "Change the config of"} ${values.name ?? opened.opened ?? "it"}?`}
       verb={creates ? "Create" : "Save"}
       careful
       ready={!problem && plan?.invalid.length === 0 && plan.changes.length > 0}
@@ -58,9 +58,10 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
           <p className="quiet wrap">
             {plan.changes.length > 0 ? plan.notes.join(" ") : "Nothing would change."}
           </p>
+          {plan.warning && plan.changes.length > 0 && <Callout tone="warn">{plan.warning}</Callout>}
         </>
       ) : (
-        <StatusBadge status="starting" text="The worker is checking it…" />
+        <StatusBadge status="starting" text="Checking it…" />
       )}
     </Confirm>
   );

@@ -8,6 +8,7 @@ import { whyNotWritable } from "../connections/form";
 import { follow, Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { notifyFailure } from "../shell/toasts";
+import { WhatItDoes } from "../workloads/actions";
 import { ConfigEditor, type Editing } from "./ConfigEditor";
 import { ConfigReview } from "./ConfigReview";
 import type { Values } from "./values";
@@ -38,7 +39,8 @@ export function rollBack(connection: ConnectionView, name: string, values: Value
   );
 }
 
-export function configCommands(connection: ConnectionView, { name, actions }: WorkloadDetail) {
+export function configCommands(connection: ConnectionView, detail: WorkloadDetail) {
+  const { name, actions } = detail;
   const reason = (wanted: Action) => actions.find(({ action }) => action === wanted)?.reason;
   const remove = async () => {
     const order = { action: "delete", part: null, timeout_seconds: null } as const;
@@ -81,10 +83,7 @@ export function configCommands(connection: ConnectionView, { name, actions }: Wo
             run={remove}
           >
             <Target connection={connection} />
-            <p>
-              Its tasks stop, and its config is removed with the secrets in it. Its offsets and
-              topics stay, and Penstock keeps its config history, masked.
-            </p>
+            <WhatItDoes detail={detail} action="delete" />
           </Confirm>,
         ),
     },

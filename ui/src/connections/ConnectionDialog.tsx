@@ -24,11 +24,15 @@ import {
   formOf,
   needsLogin,
   type SecretEntry,
+  SYSTEMS,
   withEnvironment,
 } from "./form";
 import { KeptIn, SecretsContext } from "./SecretField";
 import { ServerFields } from "./ServerFields";
 import { TestResults } from "./TestResults";
+
+/** The slot of each system's own secret. */
+const SERVERS: Record<Form["kind"], string> = { connect: "connect", msk: "aws" };
 
 interface ConnectionDialogProps {
   original?: ConnectionView;
@@ -80,7 +84,7 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
         (slot) => [slot, "From the imported file"] as const,
       ),
     ]),
-    asksFor: asksForSecret ? "connect" : undefined,
+    asksFor: asksForSecret ? SERVERS[form.kind] : undefined,
     enter: (slot: string, entry: SecretEntry) =>
       change({ secrets: { ...form.secrets, [slot]: entry } }),
   };
@@ -132,6 +136,14 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               ))}
             </RadioGroup.Root>
           </Field>
+          <Field label="System">
+            <Choices
+              label="System"
+              value={form.kind}
+              options={SYSTEMS}
+              onChange={(kind) => change({ kind })}
+            />
+          </Field>
           <SecretsContext value={secrets}>
             <ServerFields form={form} change={change} unfolded={asksForSecret} />
           </SecretsContext>
@@ -160,7 +172,12 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               {error ? (
                 <ProblemCallout problem={problemOf(error)} />
               ) : (
-                test.data && <TestResults result={test.data} />
+                test.data && (
+                  <TestResults
+                    system={form.kind === "msk" ? "AWS" : "Connect"}
+                    result={test.data}
+                  />
+                )
               )}
             </div>
           )}

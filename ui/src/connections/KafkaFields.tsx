@@ -1,4 +1,4 @@
-import type { KafkaSettings, OAuth, Sasl } from "../api/bindings";
+import type { KafkaSettings, Mechanism, OAuth, Sasl } from "../api/bindings";
 import { Choices } from "../common/Inputs";
 import { Checkbox, Field, FileField, TextField } from "./Field";
 import { USUAL_TLS } from "./form";
@@ -12,6 +12,7 @@ const MECHANISMS = {
   "SCRAM-SHA-256": "SCRAM-256",
   "SCRAM-SHA-512": "SCRAM-512",
   OAUTHBEARER: "OAuth",
+  AWS_MSK_IAM: "AWS IAM",
 };
 
 export function kafkaSummary({ tls, sasl, properties, client_config }: KafkaSettings): string[] {
@@ -46,7 +47,8 @@ export function KafkaFields({ kafka, onChange }: KafkaFieldsProps) {
           options={MECHANISMS}
           onChange={(mechanism) =>
             change({
-              sasl: mechanism === "none" ? null : { user: "", oauth: null, ...sasl, mechanism },
+              sasl: mechanism === "none" ? null : withMechanism(sasl, mechanism),
+              tls: tls ?? (mechanism === "AWS_MSK_IAM" ? USUAL_TLS : null),
             })
           }
         />
@@ -69,7 +71,22 @@ export function KafkaFields({ kafka, onChange }: KafkaFieldsProps) {
   );
 }
 
+/** For IAM the user is a profile, so a user name must not carry over, in either direction. */
+function withMechanism(sasl: Sasl | null, mechanism: Mechanism): Sasl {
+  const kept = [sasl?.mechanism, mechanism].includes("AWS_MSK_IAM") ? null : sasl;
+  return { user: "", oauth: null, ...kept, mechanism };
+}
+
 function SaslFields({ sasl, onChange }: { sasl: Sasl; onChange: (sasl: Sasl) => void }) {
+  if (sasl.mechanism === "AWS_MSK_IAM")
+    return (
+      <TextField
+        label="IAM profile"
+        placeholder="The connection's AWS login, or the environment's"
+        value={sasl.user}
+        onChange={(user) => onChange({ ...sasl, user })}
+      />
+    );
   const isOAuth = sasl.mechanism === "OAUTHBEARER";
   const oauth = sasl.oauth ?? { token_url: "", scope: "", extensions: "" };
   const oauthField = (key: keyof OAuth, label: string, placeholder: string) => (

@@ -7,6 +7,7 @@ import { problemOf } from "../api/failure";
 import { Button } from "../common/Button";
 import { Callout, ProblemCallout } from "../common/DataState";
 import { count } from "../common/format";
+import { AwsFields } from "./AwsFields";
 import { LoginFields, TransportFields, transportSummary } from "./EndpointFields";
 import { Fold, TextField } from "./Field";
 import { type Form, withClientConfig } from "./form";
@@ -43,17 +44,23 @@ export function ServerFields({ form, change, unfolded }: ServerFieldsProps) {
   const registryLogin = form.registry.login.method === "none" ? [] : ["login"];
   return (
     <>
-      <TextField
-        label="Worker URLs"
-        placeholder="http://connect-1:8083, http://connect-2:8083"
-        hint="Kafka Connect's REST API. With several, the next is used when one is down."
-        value={form.connect.urls.join(", ")}
-        onChange={(urls) => change({ connect: { ...form.connect, urls: [urls] } })}
-      />
-      <LoginFields {...endpoint("connect")} />
-      <Fold {...fold("TLS, headers and proxy", transportSummary(form.connect))}>
-        <TransportFields {...endpoint("connect")} />
-      </Fold>
+      {form.kind === "msk" ? (
+        <AwsFields aws={form.msk} onChange={(msk) => change({ msk })} />
+      ) : (
+        <>
+          <TextField
+            label="Worker URLs"
+            placeholder="http://connect-1:8083, http://connect-2:8083"
+            hint="Kafka Connect's REST API. With several, the next is used when one is down."
+            value={form.connect.urls.join(", ")}
+            onChange={(urls) => change({ connect: { ...form.connect, urls: [urls] } })}
+          />
+          <LoginFields {...endpoint("connect")} />
+          <Fold {...fold("TLS, headers and proxy", transportSummary(form.connect))}>
+            <TransportFields {...endpoint("connect")} />
+          </Fold>
+        </>
+      )}
 
       <TextField
         label="Kafka servers"

@@ -47,12 +47,24 @@ async function preview(): Promise<void> {
   );
 }
 
+function awsLogins({ system, kafka }: Shared): string[] {
+  const own = system.kind === "msk" ? system.login : null;
+  const iam = kafka?.sasl?.mechanism === "AWS_MSK_IAM" ? kafka.sasl : null;
+  const profiles = [own?.method === "profile" ? own.name : "", iam?.user ?? ""].filter(Boolean);
+  const usesEnvironment = own ? own.method === "environment" : iam?.user === "";
+  return [
+    ...profiles.map((name) => `AWS profile ${name}`),
+    ...(usesEnvironment ? ["environment's AWS credentials"] : []),
+  ];
+}
+
 /** It names every host and variable, since importing lets the one be sent to the other. */
 function Entry({ connection }: { connection: Shared }) {
   const { name, skipped, system, kafka, schema_registry: registry } = connection;
   const hosts = [
-    system.urls,
-    system.proxy?.url,
+    ...(system.kind === "msk"
+      ? [system.region, system.endpoint]
+      : [system.urls, system.proxy?.url]),
     kafka?.bootstrap,
     kafka?.sasl?.oauth?.token_url,
     kafka?.client_config,
@@ -62,6 +74,7 @@ function Entry({ connection }: { connection: Shared }) {
   const variables = Object.values(connection.secrets).flatMap((from) =>
     from.source === "environment" ? [from.variable] : [],
   );
+  const logins = [...variables, ...awsLogins(connection)];
   return (
     <li>
       <div className="row">
@@ -71,7 +84,7 @@ function Entry({ connection }: { connection: Shared }) {
         {skipped
           ? "Skipped: you have a connection of this name."
           : hosts.flat().filter(Boolean).join(", ")}
-        {!skipped && variables.length > 0 && ` · logs in with your ${variables.join(", ")}`}
+        {!skipped && logins.length > 0 && ` · logs in with your ${logins.join(", ")}`}
       </p>
     </li>
   );

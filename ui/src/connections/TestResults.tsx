@@ -16,10 +16,10 @@ const STEPS: Record<Stage, string> = {
   "cluster-id": "Cluster id",
 };
 
-export function TestResults({ result }: { result: TestResult }) {
+export function TestResults({ system, result }: { system: string; result: TestResult }) {
   return (
     <section className="test-results stack" aria-label="Test results" role="status">
-      <Server name="Connect" check={result.system} />
+      <Server name={system} check={result.system} />
       <Server name="Kafka" check={result.kafka} />
       {result.schema_registry && <Server name="Registry" check={result.schema_registry} />}
       {result.warning && <Callout tone="warn">{result.warning}</Callout>}

@@ -46,7 +46,8 @@ export function Welcome() {
         <CommandButton command={importConnections} />
       </div>
       <p className="quiet">
-        All you need is the URL of a Kafka Connect worker. Everything stays on this machine.
+        All you need is the URL of a Kafka Connect worker, or an AWS profile. Everything stays on
+        this machine.
       </p>
     </main>
   );

@@ -1,6 +1,7 @@
 // The connection form's state, and its translation to and from the engine's settings. The engine
 // does the checking, and drops the servers that have no address.
 import type {
+  Aws,
   ClientConfigPreview,
   Colour,
   ConnectionView,
@@ -10,6 +11,7 @@ import type {
   KafkaSettings,
   Pair,
   Settings,
+  System,
   Tls,
 } from "../api/bindings";
 
@@ -40,6 +42,13 @@ const NO_ENDPOINT: Endpoint = {
   proxy: null,
 };
 
+const NO_AWS: Aws = { region: "", login: { method: "profile", name: "" }, endpoint: null };
+
+export const SYSTEMS: Record<System["kind"], string> = {
+  connect: "Kafka Connect",
+  msk: "Amazon MSK Connect",
+};
+
 const NO_KAFKA: KafkaSettings = {
   bootstrap: [],
   tls: null,
@@ -58,7 +67,10 @@ export interface Form extends Pick<
   Settings,
   "name" | "environment" | "colour" | "read_only" | "commit_interval_seconds"
 > {
+  /** What was typed for each kind is kept while another is chosen. */
+  kind: System["kind"];
   connect: Endpoint;
+  msk: Aws;
   kafka: KafkaSettings;
   registry: Endpoint;
   /** By slot. */
@@ -77,6 +89,7 @@ export function whyNotWritable({ read_only }: ConnectionView): string | null {
 }
 
 export function formOf(settings?: Settings): Form {
+  const system = settings?.system;
   const sources = Object.entries(settings?.secrets ?? {});
   const variables = sources.flatMap(([slot, from]): [string, SecretEntry][] =>
     from.source === "environment" ? [[slot, { isVariable: true, text: from.variable }]] : [],
@@ -87,7 +100,9 @@ export function formOf(settings?: Settings): Form {
     colour: settings?.colour ?? USUAL_COLOURS.development,
     read_only: settings?.read_only ?? false,
     commit_interval_seconds: settings?.commit_interval_seconds ?? null,
-    connect: settings?.system ?? NO_ENDPOINT,
+    kind: system?.kind ?? "connect",
+    connect: system?.kind === "connect" ? system : NO_ENDPOINT,
+    msk: system?.kind === "msk" ? system : NO_AWS,
     kafka: settings?.kafka ?? NO_KAFKA,
     registry: settings?.schema_registry ?? NO_ENDPOINT,
     secrets: Object.fromEntries(variables),
@@ -137,7 +152,10 @@ export function draftOf(form: Form, original: Pick<Draft, "id" | "copy_of">): Dr
       colour,
       read_only,
       commit_interval_seconds,
-      system: { kind: "connect", ...tidied(form.connect) },
+      system:
+        form.kind === "msk"
+          ? { ...form.msk, kind: "msk" }
+          : { ...tidied(form.connect), kind: "connect" },
       kafka: { ...kafka, properties: filled(kafka.properties) },
       schema_registry: tidied(form.registry),
       secrets: {},
@@ -155,7 +173,8 @@ export function draftOf(form: Form, original: Pick<Draft, "id" | "copy_of">): Dr
 export function bringsSecrets({ secrets, secrets_from, settings }: Draft): boolean {
   const { system, kafka, schema_registry } = settings;
   // The engine decides which of these values are secrets.
-  const pairs = [system.headers, kafka?.properties ?? [], schema_registry?.headers ?? []].flat();
+  const headers = system.kind === "connect" ? system.headers : [];
+  const pairs = [headers, kafka?.properties ?? [], schema_registry?.headers ?? []].flat();
   return (
     Object.keys(secrets).length > 0 || secrets_from !== null || pairs.some(({ value }) => value)
   );

@@ -13,22 +13,28 @@ const OUTCOMES: Record<Outcome, string> = {
   unchanged: "Unchanged: still in the starting state",
   partial: "Partial: it got only part of the way",
   unconfirmed: "Unconfirmed: the cluster could not be observed afterwards",
+  stuck: "Stuck: it is between two states, and cannot be retried",
 };
 
+const STILL_AT_WORK = "Unconfirmed: the deadline passed with the cluster still at work";
+
 export function OperationDetail({ operation }: { operation: OperationView }) {
-  const { id, outcome, error_info, advice, note, before, after, steps } = operation;
+  const { id, outcome, error_info, advice, note, before, after, steps, remote } = operation;
   const [showsTraces, setShowsTraces] = useState(false);
   const facts = Object.entries({
     Before: before,
     [operation.ended_at ? "After" : "Now"]: after,
     Code: error_info?.code,
+    AWS: remote?.state,
+    Steps: remote?.steps.map(({ name, state }) => `${name} ${state}`).join("\n"),
+    ARN: remote?.id,
     Id: id,
   });
   return (
     <>
       {outcome && (
         <Callout tone={outcome === "unconfirmed" ? "warn" : "bad"}>
-          <h3>{OUTCOMES[outcome]}</h3>
+          <h3>{error_info?.code === "StillInProgress" ? STILL_AT_WORK : OUTCOMES[outcome]}</h3>
           <p>{error_info?.message}</p>
           <p>
             <b>{advice}</b>

@@ -1,4 +1,4 @@
-import { Lock, Plug, Plus, SunMoon } from "lucide-react";
+import { Cloud, Lock, Plug, Plus, SunMoon } from "lucide-react";
 
 import logo from "../../../icons/icon.svg";
 import type { ConnectionView, Environment } from "../api/bindings";
@@ -114,7 +114,11 @@ function Item({ connection, current }: { connection: ConnectionView; current: bo
       data-colour={colour}
       onClick={() => go({ page: "list", connection: id })}
     >
-      <Plug className="labelled" aria-hidden />
+      {connection.system.kind === "msk" ? (
+        <Cloud className="labelled" aria-hidden />
+      ) : (
+        <Plug className="labelled" aria-hidden />
+      )}
       <span className="spacer clip">{name}</span>
       {trouble ? (
         <small className="quiet">{needsLogin(connection) ? "needs login" : "offline"}</small>

@@ -75,7 +75,7 @@ export function ConnectionBar({ connection, freshness, children }: ConnectionBar
     run: () => go({ page: "cluster", connection: connection.id }),
   };
   const commands = [
-    cluster,
+    ...(connection.traits.shows_workers ? [cluster] : []),
     defaultPolicyCommand(connection),
     ...Object.values(connectionCommands(connection)),
   ];

@@ -1,7 +1,9 @@
 import "./watching.css";
 
 import type { Concern, Expiry, Severity, Status, WorkloadDetail } from "../api/bindings";
+import { CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
+import type { Command } from "../shell/commands";
 
 export const TONES = { note: "quiet", warning: "warn", alarm: "bad" } as const satisfies Record<
   Severity,
@@ -39,6 +41,7 @@ export function ExpiryText({ expiry: { sentences, notes } }: { expiry: Expiry })
 }
 
 const ADVICE: Partial<Record<Concern["kind"], string>> = {
+  stuck: "No retry is possible. Open a case, and attach this connector's report.",
   stalled: "It is probably blocked on its target. Read the worker's log, or restart it.",
   "task-missing":
     "Its worker has probably died. Connect says RUNNING until it gives the task to another.",
@@ -46,7 +49,7 @@ const ADVICE: Partial<Record<Concern["kind"], string>> = {
 };
 
 /** What a workload's states do not show. A distant deadline of a failed sink is left to its summary. */
-export function WatchBanner({ detail }: { detail: WorkloadDetail }) {
+export function WatchBanner({ detail, report }: { detail: WorkloadDetail; report: Command }) {
   const signs = detail.concerns.filter(({ kind }) => kind in ADVICE);
   const isWorthSaying = detail.expiry?.severity !== "note" || !detail.failing;
   const expiry = isWorthSaying && detail.expiry;
@@ -61,6 +64,11 @@ export function WatchBanner({ detail }: { detail: WorkloadDetail }) {
             <b>{text}.</b> {ADVICE[kind]}
           </p>
         ))}
+        {signs.some(({ kind }) => kind === "stuck") && (
+          <div className="row">
+            <CommandButton command={{ ...report, label: "Export a report for the case…" }} />
+          </div>
+        )}
         {expiry && <ExpiryText expiry={expiry} />}
         {detail.maintenance && <p>It is in the maintenance window “{detail.maintenance}”.</p>}
       </Callout>

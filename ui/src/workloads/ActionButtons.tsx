@@ -1,8 +1,7 @@
 import type { ConnectionView, WorkloadDetail } from "../api/bindings";
 import { CommandButton } from "../common/Button";
 import { useCommands } from "../shell/commands";
-import { actionCommand, type PlainAction } from "./actions";
-import { failedParts } from "./failures";
+import { actionCommand, offered } from "./actions";
 
 export function ActionButtons({
   connection,
@@ -11,8 +10,8 @@ export function ActionButtons({
   connection: ConnectionView;
   detail?: WorkloadDetail;
 }) {
-  const restart = detail && failedParts(detail).length > 0 ? "restart-failed" : "restart";
-  const actions: PlainAction[] = ["pause", "resume", "stop", restart];
+  const restart = detail?.restart === "restart-failed" ? "restart-failed" : "restart";
+  const actions = offered(connection, ["pause", "resume", "stop", restart]);
   const commands = actions.map((action) => actionCommand(connection, detail, action));
   useCommands(commands);
   return commands.map((command) => <CommandButton key={command.key} command={command} />);

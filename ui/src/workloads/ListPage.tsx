@@ -35,10 +35,12 @@ export const STILL_LOOKING = { refetchInterval: 5000 };
 export function ListPage({ connection }: { connection: ConnectionView }) {
   const list = useBackend("workloads", { connection: connection.id }, STILL_LOOKING);
   const { cluster, workers, rows } = list.data ?? {};
-  const facts = [
-    `${connection.product} ${cluster?.version ?? (rows ? "(version unknown)" : "")}`,
-    workers ? count(workers, "worker") : "",
-  ];
+  const facts = connection.traits.shows_workers
+    ? [
+        `${connection.product} ${cluster?.version ?? (rows ? "(version unknown)" : "")}`,
+        workers ? count(workers, "worker") : "",
+      ]
+    : [connection.product, connection.address];
   return (
     <>
       <ConnectionBar connection={connection} freshness={list.data?.freshness}>
@@ -83,9 +85,11 @@ function Contents({ connection, list }: { connection: ConnectionView; list: Work
       {rows.length === 0 ? (
         <Empty title="No connectors">
           The cluster answered, and it has none. New ones appear here by themselves.
-          <div className="row">
-            <CommandButton command={newConnector(connection)} />
-          </div>
+          {connection.traits.creates && (
+            <div className="row">
+              <CommandButton command={newConnector(connection)} />
+            </div>
+          )}
         </Empty>
       ) : (
         <Table connection={connection} rows={rows} />
@@ -138,7 +142,8 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
     },
     maintenanceCommand(connection, several),
   ];
-  useCommands([report, newConnector(connection), ...onMany]);
+  const creating = connection.traits.creates ? [newConnector(connection)] : [];
+  useCommands([report, ...creating, ...onMany]);
   const [first] = chosen;
 
   return (
@@ -151,9 +156,9 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
         ) : (
           first && <SelectedActions connection={connection} name={first.name} />
         )}
-        <CommandButton command={newConnector(connection)} iconOnly={first !== undefined} />
-        <CommandButton command={topicsCommand(connection)} iconOnly={first !== undefined} />
-        <CommandButton command={report} iconOnly={first !== undefined} />
+        {[...creating, topicsCommand(connection), report].map((command) => (
+          <CommandButton key={command.label} command={command} iconOnly={first !== undefined} />
+        ))}
         <CommandMenu commands={onMany}>
           <Button icon={Ellipsis} aria-label="Many at once" />
         </CommandMenu>

@@ -12,9 +12,10 @@ export function SummaryCard({ detail }: { detail: WorkloadDetail }) {
   );
   const workers = new Set([detail.own, ...detail.tasks].flatMap((part) => part.worker ?? []));
   const deadline = detail.expiry?.records;
+  const prominent = detail.facts.filter((fact) => fact.prominent);
   const facts = {
     Type: typeOf(detail),
-    Tasks: tasks.join(", ") || "None",
+    Tasks: detail.hidden_parts ? "Unknown" : tasks.join(", ") || "None",
     ...(detail.role === "sink" && { Lag: lag(detail.lag) }),
     ...(deadline?.is_running && { "Records can expire": <Until at={deadline.at} /> }),
     ...(detail.movement && {
@@ -24,7 +25,18 @@ export function SummaryCard({ detail }: { detail: WorkloadDetail }) {
         </span>
       ),
     }),
-    "Runs on": workers.size > 1 ? count(workers.size, "worker") : ([...workers][0] ?? DASH),
+    ...(prominent.length > 0
+      ? Object.fromEntries(
+          prominent.map(({ label, value }) => [
+            label,
+            <span key={label} title={value}>
+              {value}
+            </span>,
+          ]),
+        )
+      : {
+          "Runs on": workers.size > 1 ? count(workers.size, "worker") : ([...workers][0] ?? DASH),
+        }),
   };
   return (
     <dl className="summary" aria-label="Summary">

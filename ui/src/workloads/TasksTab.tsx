@@ -23,6 +23,7 @@ interface TasksTabProps {
 }
 
 export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
+  const details = detail.facts.filter((fact) => !fact.prominent);
   return (
     <ExpandableList label="Tasks" columns={COLUMNS}>
       {[detail.own, ...detail.tasks].map((part) => (
@@ -41,7 +42,7 @@ export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
               <code className="clip">{part.worker ?? DASH}</code>
               <span className="clip">{part.headline}</span>
               <span className="right" onClick={(event) => event.stopPropagation()}>
-                {part !== detail.own && (
+                {part !== detail.own && connection.traits.restarts_parts && (
                   <CommandButton
                     look="plain"
                     command={actionCommand(connection, detail, "restart-part", part.id)}
@@ -54,12 +55,25 @@ export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
           <PartDetail part={part} />
         </ExpandableRow>
       ))}
+      {details.length > 0 && (
+        <dl className="facts" aria-label="Details of the connector">
+          {details.map(({ label, value }) => (
+            <div key={label}>
+              <dt className="quiet">{label}</dt>
+              <dd className="code wrap">{value}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
     </ExpandableList>
   );
 }
 
-function PartDetail({ part: { worker, diagnosis, root_cause, trace } }: { part: PartView }) {
-  const log = worker ? `The full log is on worker ${worker}.` : "No worker has reported on it.";
+function PartDetail({
+  part: { log_place: log, diagnosis, root_cause, trace },
+}: {
+  part: PartView;
+}) {
   if (!trace) return <p className="quiet">No trace. {log}</p>;
   return (
     <>

@@ -4,7 +4,7 @@ import { useEffect, useState } from "react";
 
 import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { problemOf } from "../api/failure";
-import { useBackend } from "../api/queries";
+import { ONCE, useBackend } from "../api/queries";
 import { Button, CommandMenu } from "../common/Button";
 import { Callout, DataState, Stale } from "../common/DataState";
 import { capitalise, partitionName } from "../common/format";
@@ -23,6 +23,7 @@ import { AutoRestartTab } from "../watching/AutoRestartTab";
 import { WatchBanner } from "../watching/Concerns";
 import { LagTab } from "../watching/LagTab";
 import { ActionButtons } from "./ActionButtons";
+import { otherRestart } from "./actions";
 import type { Inspect } from "./BadRecords";
 import { BrokerWarning } from "./BrokerWarning";
 import { ConfigTab } from "./ConfigTab";
@@ -48,6 +49,12 @@ interface WorkloadPageProps {
 
 export function WorkloadPage({ connection, name, tab, watched }: WorkloadPageProps) {
   const detail = useBackend("workload", { connection: connection.id, name }, STILL_LOOKING);
+  // The list tells only the newest of a system's own operations in full, and can miss a quick one.
+  useBackend(
+    "refresh_workload",
+    { connection: connection.id, name },
+    { ...ONCE, enabled: connection.traits.keeps_operations, refetchInterval: 30_000 },
+  );
   const back = () => go({ page: "list", connection: connection.id });
   useCommands([{ label: "Back to the list", icon: ArrowLeft, key: "Escape", run: back }]);
   // The list's shortcuts must act on the connector that was just left, however it was reached.
@@ -114,7 +121,12 @@ function Contents({
   const tabs = detail.role === "sink" ? SINK_TABS : TABS;
   const repairs = repairCommands(connection, detail);
   const configs = configCommands(connection, detail);
-  const changes = [...Object.values(repairs), configs.edit, configs.clone];
+  const changes = [
+    ...otherRestart(connection, detail),
+    ...Object.values(repairs),
+    configs.edit,
+    ...(connection.traits.creates ? [configs.clone] : []),
+  ];
   const report = reportCommand(connection.id, [name]);
   useCommands([
     report,
@@ -171,7 +183,7 @@ function Contents({
           recover={repairs.recover}
         />
       )}
-      <WatchBanner detail={detail} />
+      <WatchBanner detail={detail} report={report} />
       <Tabs.Root className="fill" value={tab} onValueChange={(tab) => show(tab as Tab)}>
         <Tabs.List className="tabs" aria-label="Details">
           {tabs.map((tab) => (

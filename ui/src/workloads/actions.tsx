@@ -17,7 +17,6 @@ interface Wording {
   icon: LucideIcon;
   key?: string;
   question: (name: string, part: string) => string;
-  effect: string;
 }
 
 /** The repairs have previews of their own. */
@@ -32,47 +31,52 @@ export const WORDING: Record<PlainAction, Wording> = {
     icon: Pause,
     key: "p",
     question: (name) => `Pause ${name}?`,
-    effect:
-      "Its tasks stop moving records. Its config and committed offsets are kept, and Resume carries on from them.",
   },
   resume: {
     label: "Resume",
     icon: Play,
     key: "u",
     question: (name) => `Resume ${name}?`,
-    effect:
-      "Its tasks carry on from their committed offsets. A task that has failed stays failed until it is restarted.",
   },
   stop: {
     label: "Stop",
     icon: Square,
     key: "s",
     question: (name) => `Stop ${name}?`,
-    effect:
-      "Its tasks are shut down and removed. Its config and committed offsets are kept, and Resume starts it again. The cluster forgets any traces, so Penstock keeps them with the operation.",
   },
   restart: {
     label: "Restart",
     icon: RotateCw,
     key: "r",
     question: (name) => `Restart ${name}?`,
-    effect:
-      "The connector and all of its tasks start again from their committed offsets. A paused connector stays paused.",
   },
   "restart-failed": {
     label: "Restart Failed Tasks",
     icon: RotateCw,
     key: "r",
     question: (name) => `Restart the failed parts of ${name}?`,
-    effect: "Only the failed parts start again, from their committed offsets.",
   },
   "restart-part": {
     label: "Restart task",
     icon: RotateCw,
     question: (name, part) => `Restart task ${part} of ${name}?`,
-    effect: "Only this task starts again, from its committed offsets.",
   },
 };
+
+/** Those that the system has at all. */
+export function offered<A extends Action>({ traits }: ConnectionView, actions: A[]): A[] {
+  return actions.filter((action) => action !== "stop" || traits.stops);
+}
+
+export function WhatItDoes({ detail, action }: { detail: WorkloadDetail; action: Action }) {
+  const effect = detail.effects.find((candidate) => candidate.action === action);
+  return (
+    <>
+      <p>{effect?.text}</p>
+      {effect?.warning && <Callout tone="warn">{effect.warning}</Callout>}
+    </>
+  );
+}
 
 /** Warns of each failure that restarting these parts will not cure. */
 function RestartWarnings({ detail, parts }: { detail: WorkloadDetail; parts: PartView[] }) {
@@ -103,7 +107,7 @@ export function actionCommand(
   action: PlainAction,
   part: string | null = null,
 ): Command {
-  const { label, icon, key, question, effect } = WORDING[action];
+  const { label, icon, key, question } = WORDING[action];
   const allowed = detail?.actions.find((candidate) => candidate.action === action);
   const run = () => {
     if (!detail) return;
@@ -119,7 +123,7 @@ export function actionCommand(
         run={start}
       >
         <Target connection={connection} />
-        <p>{effect}</p>
+        <WhatItDoes detail={detail} action={action} />
         {action.startsWith("restart") && (
           <RestartWarnings
             detail={detail}
@@ -139,4 +143,12 @@ export function actionCommand(
     run,
     unavailable: allowed ? allowed.reason : "Its state is still being read.",
   };
+}
+
+/** Some systems allow both restarts at once. This is the one that has no button. */
+export function otherRestart(connection: ConnectionView, detail: WorkloadDetail): Command[] {
+  const action = detail.restart === "restart" ? "restart-failed" : "restart";
+  const command = actionCommand(connection, detail, action);
+  const label = action === "restart" ? "Restart everything…" : "Restart failed tasks only…";
+  return command.unavailable ? [] : [{ ...command, label, key: undefined }];
 }

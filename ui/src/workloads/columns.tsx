@@ -51,7 +51,14 @@ export function listColumns(
       ...sortable("tasks", "Tasks"),
       width: "52px",
       right: true,
-      cell: (row) => `${row.parts_up}/${row.parts}`,
+      cell: ({ hidden_parts, parts_up, parts }) =>
+        hidden_parts ? (
+          <span className="quiet" title={`Unknown: ${hidden_parts}`}>
+            ?
+          </span>
+        ) : (
+          `${parts_up}/${parts}`
+        ),
     },
     {
       ...sortable("lag", "Lag"),

@@ -11,6 +11,7 @@ const part = (id: string, cause: Cause, root_cause: string): PartView => ({
   state: "FAILED",
   status: "failed",
   worker: null,
+  log_place: "",
   trace: "",
   diagnosis: {
     cause,

@@ -23,6 +23,7 @@ const row = (
   plugin: "JdbcSink",
   parts: 1,
   parts_up: 1,
+  hidden_parts: null,
   lag: lag === null ? null : { offsets: lag, exact: true },
 });
 

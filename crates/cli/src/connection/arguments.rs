@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use penstock_model::connection::{
-    CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings, Login, Mechanism, OAuth, Pair,
-    Proxy, REGISTRY, Sasl, SecretSource, Settings, System, Tls, Verify,
+    AWS, Aws, AwsLogin, CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings, Login,
+    Mechanism, OAuth, Pair, Proxy, REGISTRY, Sasl, SecretSource, Settings, System, Tls, Verify,
 };
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
@@ -35,6 +35,7 @@ pub enum ConnectionCommand {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("system").args(["connect", "msk"]).required(true))]
 pub struct NewConnection {
     name: String,
     /// production, staging or development
@@ -54,6 +55,8 @@ pub struct NewConnection {
     secret_env: Vec<(String, String)>,
     #[command(flatten, next_help_heading = "Kafka Connect")]
     connect: ConnectFlags,
+    #[command(flatten, next_help_heading = "Amazon MSK Connect")]
+    msk: MskFlags,
     #[command(flatten, next_help_heading = "Kafka")]
     kafka: KafkaFlags,
     #[command(flatten, next_help_heading = "Schema registry")]
@@ -62,11 +65,11 @@ pub struct NewConnection {
 
 /// Connect and the registry take the same flags, the registry's with a prefix.
 macro_rules! endpoint_flags {
-    ($flags:ident, $prefix:literal, #[doc = $about:literal] $urls:literal, $required:literal) => {
+    ($flags:ident, $prefix:literal, #[doc = $about:literal] $urls:literal) => {
         #[derive(Args)]
         struct $flags {
             #[doc = $about]
-            #[arg(id = $urls, long = $urls, required = $required, value_name = "URL[,URL…]")]
+            #[arg(id = $urls, long = $urls, value_name = "URL[,URL…]")]
             urls: Vec<String>,
             /// User name for basic login
             #[arg(id = concat!($prefix, "user"), long = concat!($prefix, "user"), requires = concat!($prefix, "password-env"), value_name = "USER")]
@@ -125,16 +128,34 @@ endpoint_flags!(
     ConnectFlags,
     "",
     #[doc = "Workers of one cluster, tried in order"]
-    "connect",
-    true
+    "connect"
 );
 endpoint_flags!(
     RegistryFlags,
     "registry-",
     #[doc = "For Avro, Protobuf and JSON Schema records"]
-    "schema-registry",
-    false
+    "schema-registry"
 );
+
+#[derive(Args)]
+#[group(conflicts_with = "ConnectFlags")]
+struct MskFlags {
+    /// The connectors in this AWS region; with no login below, the environment's credentials are used
+    #[arg(long, value_name = "REGION")]
+    msk: Option<String>,
+    /// A profile in your AWS files, used whatever the environment holds
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Log in with this key
+    #[arg(long, value_name = "ID", conflicts_with = "profile", requires = "secret_key_env")]
+    access_key_id: Option<String>,
+    /// Environment variable that holds the secret access key
+    #[arg(long, value_name = "VAR", requires = "access_key_id")]
+    secret_key_env: Option<String>,
+    /// In place of AWS's own addresses for MSK Connect, CloudWatch and CloudWatch Logs
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+}
 
 #[derive(Args)]
 struct KafkaFlags {
@@ -159,10 +180,10 @@ struct KafkaFlags {
     /// How much of the brokers' certificates to check: full, no-hostname or off
     #[arg(long, value_name = "HOW", value_parser = named::<Verify>)]
     kafka_verify: Option<Verify>,
-    /// PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER
-    #[arg(long, value_name = "MECHANISM", requires_all = ["sasl_user", "sasl_password_env"], value_parser = Mechanism::parse)]
+    /// PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM
+    #[arg(long, value_name = "MECHANISM", value_parser = Mechanism::parse)]
     sasl: Option<Mechanism>,
-    /// User name, or OAuth client id
+    /// User name, OAuth client id, or another AWS profile than the connection's
     #[arg(long, requires = "sasl", value_name = "USER")]
     sasl_user: Option<String>,
     /// Environment variable that holds the password, or the OAuth client secret
@@ -182,7 +203,13 @@ impl NewConnection {
     pub fn settings(self) -> Settings {
         let ((connect, connect_variable), (registry, registry_variable)) =
             (self.connect.endpoint(), self.registry.endpoint());
-        let kafka = self.kafka;
+        let (kafka, MskFlags { msk, profile, access_key_id, secret_key_env, endpoint }) =
+            (self.kafka, self.msk);
+        let login = match (profile, access_key_id) {
+            (Some(name), _) => AwsLogin::Profile { name },
+            (None, Some(access_key_id)) => AwsLogin::Keys { access_key_id },
+            (None, None) => AwsLogin::Environment,
+        };
         let tls = Tls {
             ca: kafka.kafka_ca,
             certificate: kafka.kafka_cert,
@@ -196,6 +223,7 @@ impl NewConnection {
         });
         let logins = [
             (CONNECT, connect_variable),
+            (AWS, secret_key_env),
             (KAFKA, kafka.sasl_password_env),
             (REGISTRY, registry_variable),
         ];
@@ -209,7 +237,10 @@ impl NewConnection {
             colour: self.colour.unwrap_or(self.environment.default_colour()),
             read_only: self.read_only,
             commit_interval_seconds: self.commit_interval,
-            system: System::Connect(connect),
+            system: match msk {
+                Some(region) => System::Msk(Aws { region, login, endpoint }),
+                None => System::Connect(connect),
+            },
             kafka: Some(KafkaSettings {
                 bootstrap: kafka.bootstrap,
                 tls: (kafka.kafka_tls || kafka.kafka_verify.is_some() || tls != Tls::default())

@@ -14,7 +14,8 @@ pub use self::arguments::{ConnectionCommand, assignment};
 use crate::Context;
 use crate::output::{Exit, dash, line, raw, remark, table};
 
-const HOW_TO_ADD: &str = "Add one with: penstock connection add NAME --connect URL";
+const HOW_TO_ADD: &str =
+    "Add one with: penstock connection add NAME --connect URL, or --msk REGION";
 
 pub async fn run(context: &Context, command: ConnectionCommand) -> Result<Exit> {
     let Context { engine, output, .. } = context;

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use penstock_kafka::Layout;
 use penstock_model::connection::{Connection, Settings, System};
 use penstock_model::text::count;
-use penstock_model::workload::Cluster;
+use penstock_model::workload::{Cluster, State};
 use penstock_model::{Code, Problem, Result, Stage};
 use serde::Serialize;
 use ts_rs::TS;
@@ -99,12 +99,9 @@ impl Engine {
             try_kafka(&vault),
             try_registry(&vault),
         );
-        let (attempts, clusters): (Vec<_>, Vec<_>) = systems.into_iter().unzip();
-        let mut clusters: Vec<Cluster> = clusters
-            .into_iter()
-            .flatten()
-            .filter(|cluster| cluster.kafka_cluster_id.is_some())
-            .collect();
+        let (attempts, found): (Vec<_>, Vec<_>) = systems.into_iter().unzip();
+        let (mut clusters, blind_spots): (Vec<_>, Vec<_>) = found.into_iter().flatten().unzip();
+        clusters.retain(|cluster| cluster.kafka_cluster_id.is_some());
         clusters.dedup_by(|a, b| a.kafka_cluster_id == b.kafka_cluster_id);
         let mut warning = (clusters.len() > 1).then(|| {
             "The worker URLs belong to different clusters. Give each its own connection.".to_owned()
@@ -118,27 +115,41 @@ impl Engine {
             }
             Check::of(vec![attempt])
         });
+        let warning = warning.or(blind_spots.into_iter().flatten().next());
         Ok(TestResult { system: Check::of(attempts), kafka, schema_registry, warning })
     }
 }
 
-async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<Cluster>) {
+/// With the cluster, and what the login cannot see of it.
+async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster, Option<String>)>) {
     let (address, stages) = (system.address(), stages(system.has_tls(), &[]));
+    let has_version = system.traits().shows_workers;
     let settings = Settings { system, ..vault.connection.settings.clone() };
     let vault =
         Vault { connection: Connection { settings, ..vault.connection.clone() }, ..vault.clone() };
     let result = async {
         let adapter = blocking(move || vault.adapter()).await?;
         let (cluster, workloads) = tokio::join!(adapter.cluster(), adapter.workloads());
-        Ok((workloads?.len(), cluster?))
+        Ok((workloads?, cluster?))
     };
     let result: Result<_> = result.await;
     let summary = result.clone().map(|(workloads, cluster)| {
-        let version =
-            cluster.version.map_or("Version unknown".to_owned(), |v| format!("Version {v}"));
-        format!("{version}, {}", count(workloads, "connector"))
+        let all = count(workloads.len(), "connector");
+        match cluster.version {
+            Some(version) => format!("Version {version}, {all}"),
+            None if has_version => format!("Version unknown, {all}"),
+            None => all,
+        }
     });
-    (Attempt::new(address, stages, summary), result.ok().map(|(_, cluster)| cluster))
+    let found = result.ok().map(|(workloads, cluster)| {
+        let mut running = workloads.iter().filter(|workload| *workload.state() == State::Running);
+        let blind_spot = running.find_map(|workload| {
+            let why = workload.hidden_parts.as_ref()?;
+            Some(format!("The task health of “{}” is unknown: {why}.", workload.id))
+        });
+        (cluster, blind_spot)
+    });
+    (Attempt::new(address, stages, summary), found)
 }
 
 async fn try_kafka(vault: &Vault) -> Option<(Attempt, Option<Layout>)> {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use penstock_model::connection::{Connection, SecretSource, Settings, Unlocked};
+use penstock_model::connection::{Connection, SecretSource, Settings, Traits, Unlocked};
 use penstock_model::operation::Operation;
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Secrets, new_id};
@@ -45,6 +45,9 @@ pub struct ConnectionView {
     #[serde(flatten)]
     pub connection: Connection,
     pub product: String,
+    /// Where the system is, for display.
+    pub address: String,
+    pub traits: Traits,
     pub failing: usize,
     /// Why its list could not be read, if it could not.
     pub trouble: Option<Code>,
@@ -72,9 +75,11 @@ impl Engine {
             let live = session.live();
             ConnectionView {
                 product: connection.settings.system.product().to_owned(),
+                address: connection.settings.system.address(),
+                traits: connection.settings.system.traits(),
                 unverified: session.unverified.clone(),
                 connection,
-                failing: live.workloads.values().filter(|seen| seen.failure.is_some()).count(),
+                failing: live.workloads.values().filter(|seen| seen.is_failing()).count(),
                 trouble: live.problem.as_ref().map(|problem| problem.code),
             }
         };

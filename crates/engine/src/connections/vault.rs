@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use penstock_adapter::Adapter;
 use penstock_decode::Decoder;
-use penstock_kafka::Kafka;
+use penstock_kafka::{Kafka, Opened};
 use penstock_model::connection::{
-    CONNECT, ClientConfig, Connection, KAFKA, KafkaSettings, REGISTRY, Settings, Slot, Unlocked,
+    AWS, AwsLogin, ClientConfig, Connection, KAFKA, REGISTRY, Settings, Slot, Unlocked,
 };
 use penstock_model::redact::Redactor;
 use penstock_model::{Code, Problem, Result, Stage};
@@ -27,7 +27,7 @@ pub struct Vault {
 
 impl Vault {
     pub fn adapter(&self) -> Result<Arc<dyn Adapter>> {
-        let (settings, secrets) = self.open(CONNECT)?;
+        let (settings, secrets) = self.open(self.system())?;
         systems::adapter(&settings.system, &secrets)
     }
 
@@ -50,7 +50,8 @@ impl Vault {
 
     /// A secret that cannot be read has not been sent to any server either.
     pub fn redactor(&self) -> Redactor {
-        let opened = [CONNECT, KAFKA, REGISTRY].into_iter().flat_map(|server| self.open(server));
+        let opened =
+            [self.system(), KAFKA, REGISTRY].into_iter().flat_map(|server| self.open(server));
         let secrets = opened.flat_map(|(_, secrets)| secrets.into_values());
         Redactor::for_values(secrets.map(|secret| secret.expose_secret().to_owned()).collect())
     }
@@ -71,9 +72,8 @@ impl Vault {
 
     /// Whether the files and properties can be used, as far as the secrets that are at hand can tell.
     pub fn check(&self) -> Result<()> {
-        let kafka = self.connection.settings.kafka.as_ref().map(|_| {
-            self.open_kafka().and_then(|(settings, secrets)| Kafka::check(&settings, &secrets))
-        });
+        let kafka = self.connection.settings.kafka.as_ref();
+        let kafka = kafka.map(|_| self.open_kafka().and_then(Kafka::check));
         let results = [self.adapter().map(drop), kafka.unwrap_or(Ok(())), self.decoder().check()];
         results
             .into_iter()
@@ -81,8 +81,19 @@ impl Vault {
             .collect()
     }
 
-    fn open_kafka(&self) -> Result<(KafkaSettings, Unlocked)> {
-        self.open(KAFKA).map(|(settings, secrets)| (settings.kafka.unwrap_or_default(), secrets))
+    fn system(&self) -> &'static str {
+        self.connection.settings.system.server()
+    }
+
+    fn open_kafka(&self) -> Result<Opened> {
+        let (settings, secrets) = self.open(KAFKA)?;
+        let aws = settings.kafka_signer().map_err(|problem| problem.at(Stage::Settings))?;
+        let keys = match aws.as_ref().map(|aws| &aws.login) {
+            Some(AwsLogin::Keys { .. }) => self.open(AWS)?.1,
+            _ => Unlocked::new(),
+        };
+        let signer = aws.map(|aws| systems::signer(&aws, &keys));
+        Ok(Opened { settings: settings.kafka.unwrap_or_default(), secrets, signer })
     }
 
     fn open(&self, server: &str) -> Result<(Settings, Unlocked)> {
@@ -97,7 +108,7 @@ impl Vault {
                 }
             }
             let mut settings = settings.clone();
-            if let Some(file) = (server != CONNECT).then(|| self.client_config()).flatten() {
+            if let Some(file) = (server != self.system()).then(|| self.client_config()).flatten() {
                 secrets.extend(settings.fill_from(file?));
                 settings = settings.tidied()?;
             }

@@ -225,7 +225,7 @@ impl Driver {
             let name = &self.window.members[index].workload;
             let seen = session.live().workloads.get(name).cloned();
             let is_idle = seen.is_some_and(|seen| {
-                seen.condition == Condition::Resting || seen.workload.parts_in(&State::Running) == 0
+                seen.condition == Condition::Resting || !seen.workload.may_be_working()
             });
             (!is_idle).then(|| name.clone())
         };

@@ -45,6 +45,7 @@ impl Engine {
     ) -> Result<Report> {
         let mut not_collected = Vec::new();
         let mut miss = |what, why| not_collected.push(Gap { workload: None, what, why });
+        let traits = session.connection.settings.system.traits();
         let refreshed = self.refresh_session(session).await;
         let plugins = match refreshed {
             Ok(()) => self.plugins(session.id().to_owned()).await,
@@ -58,7 +59,9 @@ impl Engine {
             }
         };
         let plugins = plugins.unwrap_or_else(|problem| {
-            miss("Plugin versions", problem.message);
+            if traits.checks_configs {
+                miss("Plugin versions", problem.message);
+            }
             Vec::new()
         });
         self.refresh_session_lag(session).await;
@@ -105,6 +108,7 @@ impl Engine {
                 system: settings.system.product(),
                 address: settings.system.address(),
                 kafka_cluster_id: list.cluster.kafka_cluster_id,
+                is_one_cluster: traits.shows_workers,
             },
             versions: Versions {
                 penstock: env!("CARGO_PKG_VERSION"),
@@ -118,6 +122,10 @@ impl Engine {
 
     async fn section(&self, ground: &Ground<'_>, name: String) -> Result<(Section, Vec<Gap>)> {
         let (session, connection) = (ground.session, || ground.session.id().to_owned());
+        // A list reads only the newest of a system's own operations in full.
+        let reads_more = session.connection.settings.system.traits().keeps_operations
+            && session.live().check_answering().is_ok();
+        let unread = if reads_more { self.fetch(session, &name).await.err() } else { None };
         let workload = self.known(session, &name).await?.workload;
         let mut gaps = Vec::new();
         let mut miss = |what, problem: Problem| {
@@ -127,6 +135,7 @@ impl Engine {
                 why: workload.redactor().problem(problem).message,
             });
         };
+        unread.into_iter().for_each(|why| miss("Earlier operations", why));
         let offsets =
             self.masked_offsets(ground, &workload).await.map_err(|why| miss("Offsets", why)).ok();
         let detail = self.workload(connection(), name.clone()).await?;
@@ -181,6 +190,8 @@ impl Engine {
             lag: detail.row.lag,
             concerns: detail.row.concerns,
             maintenance: detail.row.maintenance,
+            note: detail.note,
+            facts: detail.facts,
             failures,
             records,
             offsets,

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use penstock_model::offsets::{Offsets, SinkOffsets, SourceOffsets};
+use penstock_model::operation::Outcome;
 use penstock_model::text::{capitalise, count, join, utc};
-use penstock_model::watch::Severity;
+use penstock_model::watch::{ConcernKind, Severity};
 
 use super::document::Style::{Code, Link, Plain, Problem, Quiet, Status, Strong};
 use super::document::{Document, Style, Text};
-use super::{PastOperation, Report, Section};
+use super::{PastOperation, Report, Section, Subject};
 use crate::Expiry;
 
 pub fn document<'a>(report: &Report, clean: &'a dyn Fn(&str) -> String) -> Document<'a> {
@@ -17,6 +18,7 @@ pub fn document<'a>(report: &Report, clean: &'a dyn Fn(&str) -> String) -> Docum
     for (number, section) in report.workloads.iter().enumerate() {
         page.section(number, &section.name);
         state(&mut page, section);
+        support_case(&mut page, section);
         failures(&mut page, section);
         progress(&mut page, section);
         page.heading("Operations and outside changes");
@@ -71,14 +73,19 @@ fn summary(page: &mut Document, report: &Report) {
             "Record contents are left out, as are quotes of them in traces where those are recognised."
         }
     };
-    page.list([
-        format!(
-            "{} {version} at {} ({:?})",
-            connection.system, connection.address, connection.environment
-        ),
-        format!("Kafka cluster {}", connection.kafka_cluster_id.as_deref().unwrap_or("unknown")),
-        format!("Penstock {}. Secrets are masked. {records}", versions.penstock),
-    ]);
+    let Subject { system, address, environment, is_one_cluster, .. } = connection;
+    let mut lines = match is_one_cluster {
+        true => vec![
+            format!("{system} {version} at {address} ({environment:?})"),
+            format!(
+                "Kafka cluster {}",
+                connection.kafka_cluster_id.as_deref().unwrap_or("unknown")
+            ),
+        ],
+        false => vec![format!("{system} in {address} ({environment:?})")],
+    };
+    lines.push(format!("Penstock {}. Secrets are masked. {records}", versions.penstock));
+    page.list(lines);
 
     page.heading("Not collected");
     let mut gaps: BTreeMap<_, Vec<String>> = BTreeMap::new();
@@ -89,11 +96,11 @@ fn summary(page: &mut Document, report: &Report) {
         [] => format!("{what}: {why}"),
         names => format!("{what} of {}: {why}", join(names)),
     };
-    page.list(
-        gaps.into_iter()
-            .map(gap)
-            .chain(["The workers' logs: their API does not offer them.".to_owned()]),
-    );
+    let logs = match is_one_cluster {
+        true => "The workers' logs: their API does not offer them.",
+        false => "The workers' logs, beyond the traces of what has failed.",
+    };
+    page.list(gaps.into_iter().map(gap).chain([logs.to_owned()]));
 }
 
 fn kind(section: &Section) -> String {
@@ -115,9 +122,14 @@ fn state(page: &mut Document, section: &Section) {
         .maintenance
         .as_ref()
         .map(|name| format!("It is in the maintenance window “{name}”."));
-    page.list(
-        section.concerns.iter().map(|concern| concern.text.clone()).chain(restarts).chain(window),
-    );
+    let concerns = section.concerns.iter().map(|concern| concern.text.clone());
+    let note = section
+        .note
+        .as_deref()
+        .map(capitalise)
+        .filter(|note| !concerns.clone().any(|it| it == *note));
+    let facts = section.facts.iter().map(|fact| format!("{}: {}", fact.label, fact.value));
+    page.list(concerns.chain(note).chain(restarts).chain(window).chain(facts));
     let rows = section.parts.iter().map(|part| {
         [
             text(Plain, &part.label),
@@ -126,6 +138,31 @@ fn state(page: &mut Document, section: &Section) {
         ]
     });
     page.table(&["Part", "State", "Worker"], rows);
+}
+
+/// What a provider's support asks for first, in one piece that can be pasted into the case.
+fn support_case(page: &mut Document, section: &Section) {
+    let is_stuck = section.concerns.iter().any(|concern| concern.kind == ConcernKind::Stuck);
+    let mut views = section.operations.iter().map(|operation| &operation.view);
+    let Some(view) = views.find(|view| is_stuck && view.outcome == Some(Outcome::Stuck)) else {
+        return;
+    };
+    let mut lines = vec![
+        format!(
+            "The connector {} has been {} since its {} failed, and accepts no operation.",
+            section.name,
+            section.state,
+            view.kind.noun()
+        ),
+        format!("Started: {}", utc(view.started_at)),
+    ];
+    lines.extend(view.ended_at.map(|at| format!("Failed: {}", utc(at))));
+    lines.extend(view.remote.iter().map(|remote| format!("Operation ARN: {}", remote.id)));
+    lines
+        .extend(view.error_info.iter().map(|it| format!("errorInfo: {}: {}", it.code, it.message)));
+    lines.extend(section.facts.iter().map(|fact| format!("{}: {}", fact.label, fact.value)));
+    page.heading("For the support case");
+    page.verbatim(&lines.join("\n"));
 }
 
 fn failures(page: &mut Document, section: &Section) {
@@ -206,8 +243,14 @@ fn operations(page: &mut Document, operations: &[PastOperation]) {
             .as_ref()
             .zip(view.after.as_ref())
             .map(|(before, after)| format!("{before} → {after}."));
-        let said: Vec<String> =
-            [states, error, view.advice.clone(), view.note.clone()].into_iter().flatten().collect();
+        let remote = view.remote.as_ref().map(|remote| {
+            let steps = remote.steps.iter().map(|step| format!("{} {}", step.name, step.state));
+            let facts: Vec<_> =
+                [remote.id.clone()].into_iter().chain(remote.state.clone()).chain(steps).collect();
+            format!("({})", facts.join(", "))
+        });
+        let said = [states, error, view.advice.clone(), view.note.clone(), remote];
+        let said: Vec<String> = said.into_iter().flatten().collect();
         [
             text(Plain, utc(view.started_at)),
             text(Plain, &view.title),

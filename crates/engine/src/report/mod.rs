@@ -21,7 +21,7 @@ use penstock_model::redact::Echoes;
 use penstock_model::trace::without_payloads;
 use penstock_model::watch::Concern;
 use penstock_model::watch::lag::Point;
-use penstock_model::workload::{ConfigEntry, Status};
+use penstock_model::workload::{ConfigEntry, Fact, Status};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::new_id;
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,9 @@ struct Subject {
     system: &'static str,
     address: String,
     kafka_cluster_id: Option<String>,
+    /// Otherwise each workload has workers of its own, and its section has their version.
+    #[serde(skip)]
+    is_one_cluster: bool,
 }
 
 #[derive(Serialize)]
@@ -102,6 +105,8 @@ struct Section {
     lag: Option<Lag>,
     concerns: Vec<Concern>,
     maintenance: Option<String>,
+    note: Option<String>,
+    facts: Vec<Fact>,
     parts: Vec<PartLine>,
     failures: Vec<Failure>,
     records: Vec<Evidence>,

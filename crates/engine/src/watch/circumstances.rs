@@ -89,6 +89,8 @@ impl Circumstances {
             concerns.push(alarm(ConcernKind::RestartsUsedUp, text));
         }
         let is_free = !self.holders.contains_key(name);
+        let stuck = seen.health.stuck.clone().filter(|_| is_free);
+        concerns.extend(stuck.map(|why| alarm(ConcernKind::Stuck, why)));
         if is_free && seen.health.status == Status::Unassigned {
             let text =
                 seen.health.note.as_deref().map_or("No worker runs it".to_owned(), capitalise);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use penstock_model::Result;
-use penstock_model::watch::auto_restart::{Condition, Standing};
+use penstock_model::watch::auto_restart::Standing;
 use penstock_model::watch::notices::{Notice, Notifier, Since, Subject};
 use penstock_model::watch::{Concern, ConcernKind, Severity, WatchSettings};
 use penstock_model::workload::Status;
@@ -173,7 +173,7 @@ impl Engine {
             let mut concerns = around.concerns(seen, &live);
             // Of a system that is down, only what the broker tells is still known.
             concerns.retain(|concern| !is_stale || concern.kind.is_about_expiry());
-            let is_well = seen.condition == Condition::Healthy
+            let is_well = seen.condition.is_working()
                 && concerns.is_empty()
                 && !around.holders.contains_key(name);
             wellness.insert(name.clone(), if is_well { Since::Well } else { Since::NotWell });

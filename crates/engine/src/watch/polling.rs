@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use penstock_adapter::Pace;
 use penstock_model::Result;
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, JoinSet};
 
-use crate::session::{AFTER_REFUSED_LOGIN, Session};
+use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
 use crate::{Change, Engine, locked};
 
-const ON_SCREEN: Duration = Duration::from_secs(3);
-const OFF_SCREEN: Duration = Duration::from_secs(20);
 const LAG: Duration = Duration::from_secs(5);
+const LONGEST_REST: Duration = Duration::from_secs(20);
 
 /// A slow cluster is left alone for this many times as long as its last answer took.
 const REST_FACTOR: u32 = 3;
@@ -96,15 +96,20 @@ impl Engine {
         self.recall_lag(&session);
         let [to_measure, to_trace, to_restart] = [(); 3].map(|()| Notify::new());
         let list = async {
+            let mut backoff = Backoff::default();
             loop {
                 let began = Instant::now();
                 session.live().next_try = None;
                 let result = self.refresh_session(&session).await;
                 [&to_measure, &to_trace, &to_restart].into_iter().for_each(Notify::notify_one);
-                let usual = if session.live().is_urgent() { ON_SCREEN } else { OFF_SCREEN };
-                let rest = match result {
-                    Err(problem) if problem.code.is_login() => AFTER_REFUSED_LOGIN,
-                    _ => usual.max(began.elapsed() * REST_FACTOR).min(OFF_SCREEN),
+                let Pace { list_on_screen, list_off_screen, .. } = session.pace();
+                let usual = match session.live().is_urgent() {
+                    true => list_on_screen.max(began.elapsed() * REST_FACTOR).min(list_off_screen),
+                    false => list_off_screen,
+                };
+                let rest = match result.err() {
+                    Some(problem) if problem.code.is_login() => AFTER_REFUSED_LOGIN,
+                    problem => backoff.after(problem.as_ref(), usual),
                 };
                 session.live().next_try = Timestamp::now().checked_add(rest).ok();
                 session.rest(rest).await;
@@ -124,6 +129,6 @@ async fn after_each<F: Future<Output = ()>>(list: &Notify, rest: Duration, work:
         list.notified().await;
         let began = Instant::now();
         work().await;
-        tokio::time::sleep(rest.max(began.elapsed() * REST_FACTOR).min(OFF_SCREEN)).await;
+        tokio::time::sleep(rest.max(began.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
     }
 }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt as _, stream};
 use jiff::Timestamp;
-use penstock_model::action::Action;
 use penstock_model::watch::auto_restart::{Attempts, Policy, Standing, wait};
 use penstock_model::{Code, Problem, Result};
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::gate::{AT_ONCE, Errand};
+use crate::gate::{AT_ONCE, Errand, fitting_restart};
 use crate::session::Session;
 use crate::{Change, Engine};
 
@@ -97,8 +96,12 @@ impl Engine {
             Vec::new()
         });
         let restart = async |name: String| {
-            let ended =
-                self.run_errand(session.id(), &name, Action::RestartFailed, Errand::AutoRestart);
+            let ended = async {
+                let (workload, adapter) =
+                    (self.known(session, &name).await?.workload, session.adapter().await?);
+                let action = fitting_restart(adapter, &workload, &session.live().cluster());
+                self.run_errand(session.id(), &name, action, Errand::AutoRestart).await
+            };
             // A refusal means that another process was first, or that the workload has changed.
             if let Some(problem) = ended.await.err().filter(|problem| !problem.code.is_refusal()) {
                 tracing::warn!(workload = ?name, "auto-restart: {problem}");

@@ -48,7 +48,7 @@ impl Watched {
         let name = &seen.workload.id;
         self.forecasts
             .get(name)
-            .filter(|_| seen.condition != Condition::Healthy || self.signs.contains_key(name))
+            .filter(|_| !seen.condition.is_working() || self.signs.contains_key(name))
     }
 }
 
@@ -62,7 +62,7 @@ impl Engine {
         for (index, sink) in sinks.iter().enumerate() {
             let members = members.get(index).and_then(|members| members.as_deref().ok());
             let is_stuck = self.see_sink(session, sink, members, now)?;
-            if is_stuck || Condition::of(&sink.workload, false) != Condition::Healthy {
+            if is_stuck || !Condition::of(&sink.workload, false).is_working() {
                 idle.push(sink);
             }
         }

@@ -99,7 +99,7 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
                 (order.action == Action::Create, connector.config.differences(&config));
             let (kind, title) =
                 if creates { (Kind::Create, "Create") } else { (Kind::Update, "Change config") };
-            (kind, title.to_owned(), Request::Save { creates, changes, config: Some(config) })
+            (kind, title.to_owned(), Request::save(creates, changes, config))
         }
         Action::Recover | Action::AlterOffsets | Action::RestoreSettings => {
             let work = order.work.clone().ok_or_else(needs_a_preview)?;

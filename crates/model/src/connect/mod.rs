@@ -1,12 +1,14 @@
 //! Kafka Connect's rules. They hold wherever Connect runs, whatever manages it.
 
 mod actions;
+mod effects;
 mod judge;
 mod sink;
 mod status;
 mod version;
 
 pub use self::actions::{check, plan};
+pub use self::effects::effect;
 pub use self::judge::judge;
 pub use self::sink::subscription;
 pub use self::status::health;
@@ -17,9 +19,6 @@ pub const CONNECTOR: &str = "connector";
 
 pub const NAME: &str = "name";
 pub const CLASS: &str = "connector.class";
-
-pub const WHAT_DELETE_DOES: &str = "Its tasks stop, and its config is removed with the secrets in it. \
-    Its offsets and topics stay, and Penstock keeps its config history, masked.";
 
 /// A part's heading: "Connector" or "Task 2".
 pub fn part_label(id: &str) -> String {

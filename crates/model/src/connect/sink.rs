@@ -44,6 +44,7 @@ pub fn subscription(connector: &Workload) -> Option<Subscription> {
         from_latest: setting("consumer.override.auto.offset.reset") == Some("latest"),
         only_committed: setting("consumer.override.isolation.level") == Some("read_committed"),
         brokers: setting(BROKERS).map(|brokers| (BROKERS, brokers.to_owned())),
+        worker_brokers: None,
     })
 }
 

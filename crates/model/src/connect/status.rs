@@ -29,7 +29,7 @@ pub fn health(connector: &Workload) -> Health {
         State::Other(raw) => Some(format!("reported as {raw}")),
         _ => None,
     };
-    Health { status, note }
+    Health { status, note, stuck: None }
 }
 
 #[cfg(test)]

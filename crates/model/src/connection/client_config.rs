@@ -35,11 +35,12 @@ const PASSED_ON: [&str; 5] = [
     "socket.keepalive.enable",
 ];
 /// What these say is told from the files and the other settings.
-const IMPLIED: [&str; 6] = [
+const IMPLIED: [&str; 7] = [
     "ssl.truststore.type",
     "ssl.keystore.type",
     "sasl.oauthbearer.method",
     "sasl.login.callback.handler.class",
+    "sasl.client.callback.handler.class",
     "basic.auth.credentials.source",
     "schema.registry.basic.auth.credentials.source",
 ];
@@ -225,6 +226,19 @@ impl File<'_> {
             None if jaas.module.ends_with("PlainLoginModule") => Mechanism::Plain,
             None => return Err(Problem::invalid("it uses SASL, but has no sasl.mechanism")),
         };
+        // Java clients also reach MSK's IAM as OAUTHBEARER, through AWS's callback handler.
+        let handler = self.pairs.get("sasl.login.callback.handler.class");
+        let is_iam = mechanism == Mechanism::AwsMskIam
+            || handler.is_some_and(|class| class.starts_with("software.amazon.msk.auth.iam."));
+        if is_iam {
+            let user = jaas.options.remove("awsProfileName").unwrap_or_default();
+            if jaas.options.contains_key("awsRoleArn") {
+                return Err(Problem::invalid("it assumes a role with awsRoleArn")
+                    .remedy("Put the role in an AWS profile, and name that with awsProfileName."));
+            }
+            self.leave(jaas);
+            return Ok(Sasl { mechanism: Mechanism::AwsMskIam, user, oauth: None });
+        }
         let mut take = |settings: &[&str], options: &[&str]| {
             self.take(settings).or(options.iter().find_map(|name| jaas.options.remove(*name)))
         };
@@ -267,12 +281,14 @@ impl File<'_> {
             )));
         };
         self.keep(KAFKA.to_owned(), Some(secret));
-        self.pairs.extend(
-            jaas.options
-                .into_keys()
-                .map(|name| (format!("sasl.jaas.config: {name}"), String::new())),
-        );
+        self.leave(jaas);
         Ok(Sasl { mechanism, user, oauth })
+    }
+
+    /// Has the options that were not understood listed with the settings that were not.
+    fn leave(&mut self, jaas: Jaas) {
+        let names = jaas.options.into_keys();
+        self.pairs.extend(names.map(|name| (format!("sasl.jaas.config: {name}"), String::new())));
     }
 
     fn registry(&mut self) -> Option<Endpoint> {

@@ -24,7 +24,8 @@ pub struct KafkaSettings {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Sasl {
     pub mechanism: Mechanism,
-    /// For OAUTHBEARER, the client id. The login's secret is then the client secret.
+    /// For OAUTHBEARER, the client id. The login's secret is then the client secret. For
+    /// MSK's IAM, an AWS profile, or nothing for the connection's own AWS login.
     pub user: String,
     #[serde(default)]
     pub oauth: Option<OAuth>,
@@ -40,6 +41,9 @@ pub enum Mechanism {
     ScramSha512,
     #[serde(rename = "OAUTHBEARER")]
     OAuthBearer,
+    /// On the wire it is OAUTHBEARER, with a token that is signed here.
+    #[serde(rename = "AWS_MSK_IAM")]
+    AwsMskIam,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -52,8 +56,8 @@ pub struct OAuth {
 }
 
 impl Mechanism {
-    pub const ALL: [Self; 4] =
-        [Self::Plain, Self::ScramSha256, Self::ScramSha512, Self::OAuthBearer];
+    pub const ALL: [Self; 5] =
+        [Self::Plain, Self::ScramSha256, Self::ScramSha512, Self::OAuthBearer, Self::AwsMskIam];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -61,6 +65,7 @@ impl Mechanism {
             Self::ScramSha256 => "SCRAM-SHA-256",
             Self::ScramSha512 => "SCRAM-SHA-512",
             Self::OAuthBearer => "OAUTHBEARER",
+            Self::AwsMskIam => "AWS_MSK_IAM",
         }
     }
 
@@ -70,7 +75,9 @@ impl Mechanism {
             .find(|known| known.as_str().eq_ignore_ascii_case(name.trim()))
             .ok_or_else(|| {
                 Problem::invalid(format!("Penstock cannot log in with the SASL mechanism {name}."))
-                    .remedy("It has PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER.")
+                    .remedy(
+                        "It has PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER and AWS_MSK_IAM.",
+                    )
             })
     }
 }
@@ -145,11 +152,15 @@ impl KafkaSettings {
         });
         let (tls, sasl) =
             (self.tls.map(Tls::tidied).transpose()?, self.sasl.map(Sasl::tidied).transpose()?);
+        // An IAM token is as good as a password for 15 minutes, and MSK takes it only over TLS.
+        let is_iam = sasl.as_ref().is_some_and(|sasl| sasl.mechanism == Mechanism::AwsMskIam);
+        let tls = tls.or(is_iam.then(Tls::default));
         Ok(Some(Self { bootstrap, tls, sasl, properties: properties.collect(), client_config }))
     }
 
     pub(super) fn slots(&self) -> Vec<Slot> {
-        let login = self.sasl.iter().map(|_| Slot::required(KAFKA.to_owned()));
+        let has_secret = self.sasl.iter().filter(|sasl| sasl.mechanism != Mechanism::AwsMskIam);
+        let login = has_secret.map(|_| Slot::required(KAFKA.to_owned()));
         let tls = self.tls.iter().flat_map(|tls| tls.slots(KAFKA));
         login.chain(tls).chain(Pair::slots(&self.properties, "kafka.property")).collect()
     }
@@ -159,7 +170,7 @@ impl Sasl {
     fn tidied(self) -> Result<Self> {
         let (mechanism, user) = (self.mechanism, self.user.trim().to_owned());
         let is_oauth = mechanism == Mechanism::OAuthBearer;
-        if user.is_empty() {
+        if user.is_empty() && mechanism != Mechanism::AwsMskIam {
             let what = if is_oauth { "client id" } else { "user name" };
             return Err(Problem::invalid(format!("SASL {} needs a {what}.", mechanism.as_str())));
         }

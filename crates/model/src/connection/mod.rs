@@ -1,6 +1,7 @@
 //! Saved connections. These types are stored as JSON: add fields with defaults, rename nothing.
 
 mod addresses;
+mod aws;
 mod client_config;
 mod endpoint;
 mod jaas;
@@ -15,10 +16,13 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::aws::{Aws, AwsLogin, AwsProfile};
 pub use self::client_config::{ClientConfig, Ignored};
 pub use self::endpoint::{Endpoint, Login, Proxy};
 pub use self::kafka::{KafkaSettings, Mechanism, OAuth, Sasl};
-pub use self::secrets::{CONNECT, KAFKA, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked};
+pub use self::secrets::{
+    AWS, CONNECT, KAFKA, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked,
+};
 pub use self::tls::{Tls, Verify};
 use crate::{Problem, Result};
 
@@ -72,6 +76,21 @@ pub enum Colour {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum System {
     Connect(Endpoint),
+    Msk(Aws),
+}
+
+/// What a kind of system has at all, so that the window leaves out what it never could enable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+pub struct Traits {
+    pub stops: bool,
+    pub restarts_parts: bool,
+    pub creates: bool,
+    /// Whether it lists its plugins, and validates a config before it is saved.
+    pub checks_configs: bool,
+    /// Whether it is one cluster, with a version and workers that can be seen.
+    pub shows_workers: bool,
+    /// Whether it keeps operations of its own, which are read in full only when asked for.
+    pub keeps_operations: bool,
 }
 
 impl Environment {
@@ -88,6 +107,27 @@ impl System {
     pub fn product(&self) -> &'static str {
         match self {
             Self::Connect(_) => "Kafka Connect",
+            Self::Msk(_) => "MSK Connect",
+        }
+    }
+
+    pub fn traits(&self) -> Traits {
+        let is_connect = matches!(self, Self::Connect(_));
+        Traits {
+            stops: is_connect,
+            restarts_parts: is_connect,
+            creates: is_connect,
+            checks_configs: is_connect,
+            shows_workers: is_connect,
+            keeps_operations: !is_connect,
+        }
+    }
+
+    /// What the names of its secrets' slots begin with.
+    pub fn server(&self) -> &'static str {
+        match self {
+            Self::Connect(_) => CONNECT,
+            Self::Msk(_) => AWS,
         }
     }
 
@@ -95,6 +135,7 @@ impl System {
     pub fn address(&self) -> String {
         match self {
             Self::Connect(connect) => connect.urls.join(", "),
+            Self::Msk(aws) => aws.address(),
         }
     }
 
@@ -102,17 +143,29 @@ impl System {
     pub fn by_address(&self) -> Vec<Self> {
         match self {
             Self::Connect(connect) => connect.by_address().map(Self::Connect).collect(),
+            Self::Msk(_) => vec![self.clone()],
         }
     }
 
     pub fn has_tls(&self) -> bool {
         match self {
             Self::Connect(connect) => connect.has_tls(),
+            Self::Msk(aws) => aws.has_tls(),
+        }
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        match self {
+            Self::Connect(connect) => connect.slots(CONNECT),
+            Self::Msk(aws) => aws.slots(),
         }
     }
 
     fn tidied(self) -> Result<Self> {
-        let Self::Connect(connect) = self;
+        let connect = match self {
+            Self::Connect(connect) => connect,
+            Self::Msk(aws) => return aws.tidied().map(Self::Msk),
+        };
         let connect = connect.tidied("worker", "http://host:8083 or https://host/connect")?;
         if connect.urls.is_empty() {
             return Err(Problem::invalid("A connection needs at least one worker URL.").remedy(
@@ -130,8 +183,10 @@ impl Settings {
 
     /// Takes out the secrets that were typed among the settings, such as a header's value.
     pub fn take_secrets(&mut self) -> Unlocked {
-        let (System::Connect(connect), mut taken) = (&mut self.system, Unlocked::new());
-        connect.take_secrets(CONNECT, &mut taken);
+        let mut taken = Unlocked::new();
+        if let System::Connect(connect) = &mut self.system {
+            connect.take_secrets(CONNECT, &mut taken);
+        }
         self.schema_registry
             .iter_mut()
             .for_each(|registry| registry.take_secrets(REGISTRY, &mut taken));
@@ -168,17 +223,16 @@ impl Settings {
     }
 
     pub fn slots(&self) -> Vec<Slot> {
-        let System::Connect(connect) = &self.system;
         let registry = self.schema_registry.iter().flat_map(|registry| registry.slots(REGISTRY));
         let kafka = self.kafka.iter().flat_map(KafkaSettings::slots);
-        connect.slots(CONNECT).into_iter().chain(kafka).chain(registry).collect()
+        self.system.slots().into_iter().chain(kafka).chain(registry).collect()
     }
 
     /// The servers whose certificates are not checked in full.
     pub fn unverified(&self) -> Vec<&'static str> {
-        let System::Connect(connect) = &self.system;
         let servers = [
-            connect.is_unverified().then_some("Connect"),
+            matches!(&self.system, System::Connect(connect) if connect.is_unverified())
+                .then_some("Connect"),
             self.kafka.as_ref().is_some_and(KafkaSettings::is_unverified).then_some("Kafka"),
             self.schema_registry
                 .as_ref()
@@ -186,6 +240,30 @@ impl Settings {
                 .then_some("the schema registry"),
         ];
         servers.into_iter().flatten().collect()
+    }
+
+    /// Who signs the tokens, if Kafka's login is MSK's IAM: the profile that the login names, else
+    /// the connection's own AWS login, else the environment.
+    pub fn kafka_signer(&self) -> Result<Option<Aws>> {
+        let Some(KafkaSettings { sasl: Some(sasl), bootstrap, .. }) = &self.kafka else {
+            return Ok(None);
+        };
+        if sasl.mechanism != Mechanism::AwsMskIam {
+            return Ok(None);
+        }
+        let own = if let System::Msk(aws) = &self.system { Some(aws) } else { None };
+        let region = bootstrap.iter().find_map(|broker| aws::region_of_broker(broker));
+        let region = region.or(own.map(|aws| aws.region.as_str())).ok_or_else(|| {
+            Problem::invalid(
+                "An IAM login needs a region, and the bootstrap servers do not name one.",
+            )
+            .remedy("Use the brokers' own names, which end in amazonaws.com.")
+        })?;
+        let login = match sasl.user.as_str() {
+            "" => own.map_or(AwsLogin::Environment, |aws| aws.login.clone()),
+            profile => AwsLogin::Profile { name: profile.to_owned() },
+        };
+        Ok(Some(Aws { region: region.to_owned(), login, endpoint: None }))
     }
 
     /// Fills in from a client's config file what is not set here, and returns the secrets that go
@@ -272,7 +350,7 @@ mod tests {
     fn a_header_that_looks_secret_leaves_the_settings_for_a_slot() {
         let mut settings = settings("a", "");
         let pair = |name: &str, value: &str| Pair { name: name.into(), value: Some(value.into()) };
-        let System::Connect(connect) = &mut settings.system;
+        let System::Connect(connect) = &mut settings.system else { unreachable!() };
         connect.headers = vec![
             pair("X-Tenant", "blue"),
             pair(" X-Api-Key", "hunter2"),

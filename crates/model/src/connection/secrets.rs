@@ -13,6 +13,7 @@ use crate::redact::{MASK, Redactor};
 use crate::{Problem, Result};
 
 pub const CONNECT: &str = "connect";
+pub const AWS: &str = "aws";
 pub const REGISTRY: &str = "registry";
 pub const KAFKA: &str = "kafka";
 
@@ -47,6 +48,8 @@ impl Slot {
     pub fn describe(&self) -> String {
         let (server, part) = self.name.split_once('.').unwrap_or((&self.name, ""));
         let owner = match server {
+            AWS if part.is_empty() => return "the AWS secret access key".to_owned(),
+            AWS => return "the AWS session token".to_owned(),
             CONNECT => "Connect's",
             KAFKA => "Kafka's",
             _ => "the schema registry's",

@@ -19,7 +19,7 @@ pub use self::start::Start;
 pub use self::stored::StoredOffset;
 use crate::Problem;
 use crate::text::thousands;
-use crate::workload::{State, Workload};
+use crate::workload::{Part, State, Workload};
 
 /// An offset, or a distance between two. JSON carries it as a string, which keeps all 64 bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
@@ -144,6 +144,8 @@ pub struct Subscription {
     pub only_committed: bool,
     /// Brokers that it reads from in place of its cluster's own, with the setting that says so.
     pub brokers: Option<(&'static str, String)>,
+    /// The brokers that its workers use, where each workload has workers of its own.
+    pub worker_brokers: Option<String>,
     /// How many records of a partition it may gather before it commits any.
     pub buffers_records: i64,
     /// How long it may hold records before it commits them.
@@ -169,7 +171,10 @@ impl Subscription {
     pub fn absent_tasks(&self, client_ids: &[&str], sink: &Workload) -> Vec<String> {
         let present: Option<Vec<String>> =
             client_ids.iter().map(|id| Some(self.task_of(id)?.to_string())).collect();
-        let running = sink.parts.iter().filter(|task| task.state == State::Running);
+        // A task whose number the system does not tell cannot be looked for.
+        let is_numbered = |task: &&Part| task.id.parse::<u32>().is_ok();
+        let running =
+            sink.parts.iter().filter(is_numbered).filter(|task| task.state == State::Running);
         running
             .map(|task| task.id.clone())
             .filter(|id| present.as_ref().is_some_and(|present| !present.contains(id)))

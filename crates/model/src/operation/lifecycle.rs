@@ -26,6 +26,8 @@ pub enum Next {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Delivery {
     Accepted,
+    /// It was accepted, as the system's own operation with this id.
+    Begun(String),
     /// It had no effect, and may work in a moment.
     TryAgain(Problem),
     /// It had no effect, and repeating it will not help.
@@ -38,7 +40,7 @@ impl Delivery {
     #[must_use]
     pub fn masked(self, redactor: &Redactor) -> Self {
         match self {
-            Self::Accepted => self,
+            Self::Accepted | Self::Begun(_) => self,
             Self::TryAgain(problem) => Self::TryAgain(redactor.problem(problem)),
             Self::Refused(problem) => Self::Refused(redactor.problem(problem)),
             Self::Unclear(problem) => Self::Unclear(redactor.problem(problem)),
@@ -73,6 +75,7 @@ impl Operation {
             seen_at: None,
             failure: None,
             note: None,
+            remote: None,
         };
         operation.log("Checked the state and wrote the journal", now);
         if let Some(file) = operation.procedure.as_ref().and_then(Procedure::saved_to) {
@@ -163,6 +166,10 @@ impl Operation {
             other => other,
         };
         match delivery {
+            Delivery::Begun(id) => {
+                self.track(id);
+                self.delivered(Delivery::Accepted, now);
+            }
             Delivery::Accepted => {
                 self.set_phase(Phase::Accepted);
                 self.report(&format!("The cluster accepted the {noun} request"), now);
@@ -203,6 +210,7 @@ impl Operation {
         self.seen_again(now);
         let before = self.step().and_then(|step| step.from.clone()).or_else(|| self.before.clone());
         let before = before.unwrap_or_else(|| current.clone());
+        let (remote, has_ended) = (self.judge_by_record(&look.workload), self.ended_at.is_some());
         let Some(step) = self.step_mut() else { return self.advance_procedure(look, now) };
         let overdue = step.is_overdue(now);
         let unwatched = overdue && !step.watched;
@@ -227,8 +235,13 @@ impl Operation {
         step.moved |= current != before;
         let read_back = readback::judge(step, look);
         let is_read_back = read_back.is_some() || matches!(step.request, Request::Save { .. });
-        let is_proof = is_read_back || step.phase == Phase::Accepted || step.moved;
-        let mut judgement = read_back.unwrap_or_else(|| judge(step, &before, &current));
+        let is_recorded = step.tracking.is_some() && look.workload.operations.is_some();
+        let is_proof =
+            step.phase == Phase::Accepted || (!is_recorded && (is_read_back || step.moved));
+        let by_state = judge(step, &before, &current);
+        // What a system is still writing cannot be read back yet.
+        let read_back = read_back.filter(|_| !by_state.is_under_way());
+        let mut judgement = remote.or(read_back).unwrap_or(by_state);
         // A workload can look the same before and after a restart, so its looks prove nothing
         // until the request is known to have arrived. It may also still be on its way.
         if !is_proof {
@@ -238,9 +251,12 @@ impl Operation {
             judgement.summary = format!("Waiting for a sign of the {noun}");
         }
         let stood = step.wait_out(&judgement, now);
+        let is_patient = judgement.is_under_way() && (step.open_ended || has_ended);
         match judgement.verdict {
+            _ if is_patient => self.report(&judgement.summary, now),
+            Verdict::Failed(_) if is_recorded && !stood => self.report(&judgement.summary, now),
             Verdict::Waiting(mut failure) | Verdict::Failed(mut failure) if stood || overdue => {
-                if unwatched {
+                if unwatched && !(is_recorded && is_proof) {
                     failure.advice = format!(
                         "Nothing was watching at the time, so the {noun} may have worked and been \
                          undone since. Check the state before you retry."
@@ -255,13 +271,12 @@ impl Operation {
 
     /// Takes in a failure to observe.
     pub fn unobservable(&mut self, problem: &Problem, now: Timestamp) {
-        let is_procedure = self.procedure.is_some();
         let (mut overdue, mut unsent) = (false, false);
         if let Some(step) = self.step_mut() {
             step.standing = None;
             (overdue, unsent) = (step.is_overdue(now), step.phase == Phase::Unsent);
         }
-        if is_procedure {
+        if self.has_no_deadline() {
             (overdue, unsent) = (self.is_long_unseen(now), false);
         }
         let message = problem.message.clone();

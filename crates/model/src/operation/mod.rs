@@ -7,6 +7,7 @@ mod look;
 mod plan;
 mod procedural;
 mod readback;
+mod remote;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use ts_rs::TS;
 pub use self::lifecycle::{Delivery, Next};
 pub use self::look::{Letters, Look, ReadTo, Wants};
 pub use self::plan::{Judgement, Phase, Plan, Request, Step, Verdict};
+pub use self::remote::{RemoteOperation, RemoteStep, Tracking};
 use crate::action::Hold;
 use crate::repair::Procedure;
 use crate::workload::{Part, State, Status, Workload};
@@ -115,6 +117,8 @@ pub enum Outcome {
     Unchanged,
     Partial,
     Unconfirmed,
+    /// The system left the workload between two states, and takes no further request for it.
+    Stuck,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -235,13 +239,16 @@ pub struct Operation {
     /// What a procedure is waiting for. It has too many such moments for the timeline.
     #[serde(default)]
     pub activity: Option<String>,
-    /// About when a procedure last had an answer from the system.
+    /// About when a procedure, or a step with no deadline, last had an answer from the system.
     #[serde(default)]
     seen_at: Option<Timestamp>,
     /// Set when it ended badly.
     pub failure: Option<Failure>,
     /// Something to know about a result, such as that a fix is unproven.
     pub note: Option<String>,
+    /// The system's own record of it, as last seen.
+    #[serde(default)]
+    pub remote: Option<RemoteOperation>,
 }
 
 impl Operation {
@@ -271,6 +278,7 @@ impl Operation {
             timeline: vec![Entry { at: now, text: "Noticed: changed outside Penstock".into() }],
             failure: None,
             note: Some("The time is when Penstock noticed, not when it happened.".into()),
+            remote: None,
         }
     }
 

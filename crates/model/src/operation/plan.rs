@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Kind, Observation};
+use super::{Failure, Kind, Observation, Outcome, Tracking};
 use crate::configs::Difference;
 use crate::offsets::StoredOffset;
 use crate::repair::Procedure;
@@ -49,11 +49,21 @@ pub enum Request {
         /// It has secrets, so it is not journalled, and another process cannot send it.
         #[serde(skip)]
         config: Option<Config>,
+        /// The system's own name for the version that it replaces, where it has one.
+        #[serde(default)]
+        revision: Option<String>,
+        /// Whether the system is told not to check that the workload is healthy afterwards.
+        #[serde(default)]
+        unchecked: bool,
     },
     Delete,
 }
 
 impl Request {
+    pub fn save(creates: bool, changes: Vec<Difference>, config: Config) -> Self {
+        Self::Save { creates, changes, config: Some(config), revision: None, unchecked: false }
+    }
+
     /// Whether sending this twice does the same as sending it once.
     pub fn is_repeatable(&self) -> bool {
         !matches!(self, Self::Restart { .. } | Self::RestartPart { .. } | Self::Save { .. })
@@ -112,6 +122,13 @@ pub struct Step {
     pub from: Option<Observation>,
     /// Whether the workload has been seen to differ from that.
     pub moved: bool,
+    /// Whether the deadline is only for the request to arrive. Once the system has it, the step
+    /// lasts for as long as the system says that it is at work.
+    #[serde(default)]
+    pub open_ended: bool,
+    /// Set where the system makes an operation of its own of the request.
+    #[serde(default)]
+    pub tracking: Option<Tracking>,
     /// The summary of the verdict being waited out, and since when. Each process starts anew,
     /// since nobody watched in between.
     #[serde(skip)]
@@ -132,6 +149,8 @@ impl Step {
             brief: false,
             from: None,
             moved: false,
+            open_ended: false,
+            tracking: None,
             standing: None,
             watched: false,
         }
@@ -144,11 +163,17 @@ impl Step {
     pub fn is_overdue(&self, now: Timestamp) -> bool {
         self.deadline().is_some_and(|deadline| now >= deadline)
     }
+
+    /// Whether the system has the request, and may take as long as it needs.
+    pub fn has_no_deadline(&self) -> bool {
+        self.open_ended && self.phase == Phase::Accepted
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
-    /// Not there yet. The failure is the result if the deadline passes like this.
+    /// Not there yet. The failure is the result if the deadline passes like this. One that is
+    /// unconfirmed means that the system says it is still at work.
     Waiting(Failure),
     Reached {
         note: Option<String>,
@@ -164,4 +189,26 @@ pub struct Judgement {
     pub summary: String,
     /// How long a verdict must stand before it is believed.
     pub hold: SignedDuration,
+}
+
+impl Judgement {
+    /// One that is believed at once.
+    pub fn at_once(verdict: Verdict, summary: impl Into<String>) -> Self {
+        Self { verdict, summary: summary.into(), hold: SignedDuration::ZERO }
+    }
+
+    /// The system says that it is still at work.
+    pub fn under_way(summary: impl Into<String>) -> Self {
+        let failure = Failure::new(
+            Outcome::Unconfirmed,
+            "StillInProgress",
+            "The cluster is still working on it.".to_owned(),
+            "Do not retry. Penstock keeps checking, and records what it finds.",
+        );
+        Self::at_once(Verdict::Waiting(failure), summary)
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        matches!(self.verdict, Verdict::Waiting(Failure { outcome: Outcome::Unconfirmed, .. }))
+    }
 }

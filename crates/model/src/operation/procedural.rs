@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failure, Look, Operation, Outcome, Phase};
+use super::{Failure, Look, Operation, Outcome, Phase, Step};
 use crate::repair::{Move, OffsetChange, Work};
 
 /// Work that nobody has watched for this long is rolled back, not finished.
@@ -105,6 +105,11 @@ impl Operation {
         }
     }
 
+    /// Whether only losing sight of the system can leave it unconfirmed.
+    pub(super) fn has_no_deadline(&self) -> bool {
+        self.procedure.is_some() || self.step().is_some_and(Step::has_no_deadline)
+    }
+
     pub(super) fn is_long_unseen(&self, now: Timestamp) -> bool {
         self.unseen_for(now) >= UNSEEN_PATIENCE
     }
@@ -114,12 +119,12 @@ impl Operation {
     }
 
     pub(super) fn seen_again(&mut self, now: Timestamp) {
-        if self.procedure.is_some() && self.ended_at.take().is_some() {
+        if self.has_no_deadline() && self.ended_at.take().is_some() {
             self.failure = None;
             self.pick_up(now);
             self.log("The cluster answers again", now);
         }
-        if self.procedure.is_some() && self.unseen_for(now) >= HEARTBEAT {
+        if self.has_no_deadline() && self.unseen_for(now) >= HEARTBEAT {
             self.seen_at = Some(now);
         }
     }

@@ -1,7 +1,5 @@
 //! Judges the requests that write data, not states: what was written must be read back.
 
-use jiff::SignedDuration;
-
 use super::{Failure, Judgement, Look, Outcome, Phase, Request, Step, Verdict};
 use crate::configs::Difference;
 use crate::offsets::StoredOffset;
@@ -47,11 +45,7 @@ pub fn judge(step: &Step, look: &Look) -> Option<Judgement> {
         let advice = format!("Check the {what} before you retry.");
         Verdict::Waiting(Failure::new(Outcome::Partial, "NotReadBack", message, advice))
     };
-    Some(Judgement {
-        verdict,
-        summary: format!("Reading back the {what}"),
-        hold: SignedDuration::ZERO,
-    })
+    Some(Judgement::at_once(verdict, format!("Reading back the {what}")))
 }
 
 /// Secrets are not journalled, so a process that picks up a change of nothing else has nothing to
@@ -60,11 +54,7 @@ fn cannot_tell() -> Judgement {
     let message =
         "Penstock ended while it sent a new secret, and cannot tell whether it was saved.";
     let failure = Failure::new(Outcome::Partial, "NotReadBack", message.into(), "Save it again.");
-    Judgement {
-        verdict: Verdict::Failed(failure),
-        summary: "Reading back the config".into(),
-        hold: SignedDuration::ZERO,
-    }
+    Judgement::at_once(Verdict::Failed(failure), "Reading back the config")
 }
 
 #[cfg(test)]
@@ -78,7 +68,16 @@ mod tests {
     fn a_new_secret_that_was_cut_off_is_neither_saved_nor_safe_to_assume_unsaved() {
         let masked = Some(MASK.to_owned());
         let changes = vec![Difference { key: "password".into(), old: masked.clone(), new: masked }];
-        let mut step = Step::new(Request::Save { creates: false, changes, config: None }, 60);
+        let mut step = Step::new(
+            Request::Save {
+                creates: false,
+                changes,
+                config: None,
+                revision: None,
+                unchecked: false,
+            },
+            60,
+        );
         let look =
             Workload { config: config(&[("password", "either")]), ..connector("RUNNING", &[]) }
                 .into();

@@ -33,6 +33,8 @@ pub struct Attempts {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Condition {
     Healthy,
+    /// It runs, and the system hides whether its parts do.
+    Presumed,
     Failed {
         restart_helps: bool,
     },
@@ -83,11 +85,18 @@ impl Condition {
             Self::Resting
         } else if workload.failed_parts().next().is_some() {
             Self::Failed { restart_helps }
-        } else if workload.all_parts().all(|part| part.state == State::Running) {
-            Self::Healthy
-        } else {
+        } else if workload.all_parts().any(|part| part.state != State::Running) {
             Self::Unsettled
+        } else if workload.hidden_parts.is_some() {
+            Self::Presumed
+        } else {
+            Self::Healthy
         }
+    }
+
+    /// Whether it is at work, for all that is known.
+    pub fn is_working(self) -> bool {
+        matches!(self, Self::Healthy | Self::Presumed)
     }
 }
 
@@ -115,7 +124,9 @@ impl Policy {
             (Some(Obstacle::Operation), _) => Standing::Busy,
             (Some(Obstacle::Stale), _) => Standing::Stale,
             (_, Condition::Resting) => Standing::Resting,
-            (_, Condition::Healthy | Condition::Unsettled) => Standing::Watching,
+            (_, Condition::Healthy | Condition::Presumed | Condition::Unsettled) => {
+                Standing::Watching
+            }
             _ if is_used_up => Standing::UsedUp,
             (_, Condition::Failed { restart_helps: false }) if self.only_if_it_helps => {
                 Standing::WouldNotHelp
@@ -174,8 +185,8 @@ impl Attempts {
                 return Self::default();
             }
             Condition::Healthy => Some(self.healthy_since.map_or(seen_at, |at| at.min(now))),
-            // A rebalance is no failure.
-            Condition::Unsettled => self.healthy_since,
+            // A rebalance is no failure, and tasks that cannot be seen are no recovery.
+            Condition::Unsettled | Condition::Presumed => self.healthy_since,
             Condition::Failed { .. } | Condition::Resting => None,
         };
         Self { last_at, healthy_since, ..self }

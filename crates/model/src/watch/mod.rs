@@ -16,6 +16,7 @@ pub enum ConcernKind {
     /// Of a whole connection.
     Offline,
     SettingsLeftOn,
+    Stuck,
     Failed,
     RestartsUsedUp,
     TaskMissing,

@@ -115,6 +115,7 @@ fn notice(kind: Option<ConcernKind>, members: &[(&Subject, &str)]) -> Notice {
         None => "recovered",
         Some(ConcernKind::Offline) => "cannot be watched",
         Some(ConcernKind::SettingsLeftOn) => "had settings left on",
+        Some(ConcernKind::Stuck) => "got stuck",
         Some(ConcernKind::Failed) => "failed",
         Some(ConcernKind::RestartsUsedUp) => "must be restarted by hand",
         Some(ConcernKind::TaskMissing) => "lost a task",

@@ -131,7 +131,7 @@ impl SinkProgress {
             let since = earlier.get(&key).map_or(now, |since| now.min(*since));
             Some(Wait { at: key.0, position: key.1, since })
         };
-        if is_running && !sink.parts.is_empty() {
+        if is_running && sink.may_be_working() {
             self.waits = rows.iter().filter_map(wait).collect();
             self.waits.sort_by_key(|wait| wait.since);
         }

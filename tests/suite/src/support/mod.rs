@@ -1,3 +1,4 @@
+pub mod aws;
 pub mod bus;
 pub mod cli;
 pub mod keychain;

@@ -19,6 +19,7 @@ pub fn isolated(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command 
         .env("PENSTOCK_HOME", folder.join("penstock"))
         .env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", folder.display()))
         .env("NO_AT_BRIDGE", "1")
+        .env("AWS_EC2_METADATA_DISABLED", "true")
         .stdin(Stdio::null());
     command
 }

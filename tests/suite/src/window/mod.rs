@@ -6,6 +6,7 @@ mod console;
 mod faults;
 mod journey;
 mod list;
+mod msk;
 mod repairs;
 mod topics;
 mod watching;

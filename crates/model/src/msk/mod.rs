@@ -1,0 +1,76 @@
+//! Amazon MSK Connect's rules, where they differ from Kafka Connect's.
+//!
+//! Its API has no tasks. What is known of them comes from CloudWatch, late and without their numbers.
+
+mod actions;
+mod brokers;
+mod effects;
+mod judge;
+mod logs;
+mod operations;
+mod status;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+pub use self::actions::{check, plan};
+pub use self::brokers::are_different_clusters;
+pub use self::effects::effect;
+pub use self::judge::judge;
+pub use self::logs::{CONNECTOR_FAILED, Incident, TASK_FAILED};
+pub use self::operations::{Details, Record};
+pub use self::status::{facts, health, log_place, role, subscription};
+pub use self::tasks::{Counts, Reading, part_label};
+use crate::text::count;
+use crate::workload::{Particulars, Workload};
+
+/// What MSK Connect tells of a connector, beyond its name, state and config.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Connector {
+    pub arn: String,
+    /// It changes with each update, and an update must name it.
+    pub revision: String,
+    pub created_at: Option<Timestamp>,
+    pub connect_version: Option<String>,
+    pub capacity: Option<Capacity>,
+    /// Each with its revision.
+    pub plugins: Vec<String>,
+    pub log_group: Option<String>,
+    pub bootstrap: Option<String>,
+    /// What could not be read, each as a remark on the status.
+    pub gaps: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Capacity {
+    Provisioned { workers: usize, mcus: usize },
+    Autoscaled { fewest: usize, most: usize, mcus: usize },
+}
+
+impl Connector {
+    /// A workload that is absent has no particulars, and gets blank ones.
+    pub fn of(workload: &Workload) -> &Self {
+        static BLANK: std::sync::LazyLock<Connector> = std::sync::LazyLock::new(Connector::default);
+        match &workload.particulars {
+            Particulars::Msk(connector) => connector,
+            Particulars::None => &BLANK,
+        }
+    }
+}
+
+impl fmt::Display for Capacity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Provisioned { workers, mcus } => {
+                write!(f, "{} × {mcus} MCU, provisioned", count(workers, "worker"))
+            }
+            Self::Autoscaled { fewest, most, mcus } => {
+                write!(f, "{fewest}–{most} workers × {mcus} MCU, autoscaled")
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The Amazon MSK Connect adapter, on the AWS SDK. The rules are `penstock_model::msk`.
+//!
+//! It signs with the connection's own login and no other, and must never ask an instance or a
+//! container for credentials or a region.
+
+mod aws;
+mod connectors;
+mod failure;
+mod login;
+mod logs;
+mod metrics;
+mod profiles;
+mod requests;
+mod wire;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::{StreamExt as _, stream};
+use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait};
+use penstock_model::action::{Action, Effect, Order};
+use penstock_model::connection::{Aws, Unlocked};
+use penstock_model::converters::Checks;
+use penstock_model::diagnosis::{Diagnosis, diagnose};
+use penstock_model::msk::{self, Reading};
+use penstock_model::offsets::{StoredOffset, Subscription};
+use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
+use penstock_model::workload::{Cluster, Fact, Health, Part, Role, Workload};
+use penstock_model::{Code, Problem, Result};
+
+use crate::aws::Api;
+use crate::connectors::Connectors;
+pub use crate::login::Login;
+use crate::logs::Logs;
+use crate::metrics::Metrics;
+pub use crate::profiles::profiles;
+
+/// AWS's rate limits are for the whole account, and others share them.
+const AT_ONCE: usize = 4;
+
+pub struct Msk {
+    api: Api,
+    connectors: Connectors,
+    metrics: Metrics,
+    logs: Logs,
+}
+
+impl Msk {
+    pub fn new(settings: &Aws, secrets: &Unlocked) -> Self {
+        let (connectors, metrics, logs) = Default::default();
+        Self { api: Api::new(settings, secrets), connectors, metrics, logs }
+    }
+
+    /// Adds what CloudWatch knows. Whatever it fails to tell is said, and fails nothing else.
+    async fn with_tasks(&self, readings: Vec<Reading>) -> Vec<Workload> {
+        let names: Vec<&str> = readings.iter().map(|reading| reading.name.as_str()).collect();
+        let counts = self.metrics.counts(&self.api, &names).await;
+        let assemble = |(mut reading, counts): (Reading, _)| async move {
+            let errored = reading.current(Result::clone(&counts)).map_or(0, |it| it.errored);
+            let incidents = self.logs.incidents(&self.api, &reading, errored).await;
+            let incidents = incidents.unwrap_or_else(|why| {
+                reading.connector.gaps.push(format!("traces are missing: {why}"));
+                Vec::new()
+            });
+            reading.assemble(counts, &incidents)
+        };
+        stream::iter(readings.into_iter().zip(counts))
+            .map(assemble)
+            .buffered(AT_ONCE)
+            .collect()
+            .await
+    }
+}
+
+#[async_trait]
+impl Adapter for Msk {
+    fn pace(&self) -> Pace {
+        Pace {
+            list_on_screen: Duration::from_secs(10),
+            list_off_screen: Duration::from_secs(60),
+            looks: (Duration::from_millis(500), Duration::from_secs(5)),
+        }
+    }
+
+    /// Each connector has workers of its own, with their own version and Kafka cluster.
+    async fn cluster(&self) -> Result<Cluster> {
+        Ok(Cluster::default())
+    }
+
+    async fn workloads(&self) -> Result<Vec<Workload>> {
+        Ok(self.with_tasks(self.connectors.all(&self.api).await?).await)
+    }
+
+    async fn workload(&self, name: &str) -> Result<Workload> {
+        let reading = self.connectors.one(&self.api, name).await?;
+        let workload = self.with_tasks(vec![reading]).await.pop();
+        workload.ok_or_else(|| Problem::internal("a connector was lost"))
+    }
+
+    async fn states(&self, known: &Workload) -> Result<Workload> {
+        self.workload(&known.id).await
+    }
+
+    async fn send(&self, connector: &Workload, request: &Request, _: &Cluster) -> Delivery {
+        let delivery = requests::send(&self.api, connector, request).await;
+        self.connectors.outdate(&connector.id);
+        delivery
+    }
+
+    fn health(&self, connector: &Workload) -> Health {
+        msk::health(connector)
+    }
+
+    fn facts(&self, connector: &Workload) -> Vec<Fact> {
+        msk::facts(connector)
+    }
+
+    fn log_place(&self, connector: &Workload, _: &Part) -> String {
+        msk::log_place(connector)
+    }
+
+    fn diagnose(&self, connector: &Workload, part: &Part) -> Option<Diagnosis> {
+        Some(diagnose(part.trace.as_ref()?, &connector.config))
+    }
+
+    fn part_label(&self, id: &str) -> String {
+        msk::part_label(id)
+    }
+
+    fn check(&self, action: Action, connector: &Workload, _: &Cluster) -> Result<()> {
+        msk::check(action, connector)
+    }
+
+    fn effect(&self, action: Action, connector: &Workload) -> Effect {
+        msk::effect(action, connector)
+    }
+
+    fn plan(&self, order: &Order, connector: &Workload, _: &Cluster) -> Result<Plan> {
+        msk::plan(order, connector)
+    }
+
+    fn judge(&self, step: &Step, before: &Observation, now: &Observation) -> Judgement {
+        msk::judge(step, before, now)
+    }
+
+    fn subscription(&self, connector: &Workload) -> Option<Subscription> {
+        msk::subscription(connector)
+    }
+
+    fn record_checks(&self, connector: &Workload, has_registry: bool) -> Option<Checks> {
+        (connector.role == Role::Sink).then(|| Checks::for_sink(connector, has_registry))
+    }
+
+    fn offsets(&self) -> Option<&dyn KeepsOffsets> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl KeepsOffsets for Msk {
+    /// It cannot report them, but it can say where they are.
+    async fn stored_offsets(&self, name: &str, _: &Cluster) -> Result<Vec<StoredOffset>> {
+        let message = format!(
+            "MSK Connect does not report offsets. A source's are in the topic that begins \
+             __amazon_msk_connect_offsets_{name}, unless its worker configuration names another."
+        );
+        Err(Problem::new(Code::Unsupported, message))
+    }
+}
+
+/// No lock here guards an invariant that a panic could break.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,208 @@
+//! Gets a connection's AWS credentials from the one place that it names, and renews them.
+//!
+//! The SDK's default chain would let keys in the environment outrank a chosen profile, and would end
+//! at the instance metadata service.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::Region;
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, future};
+use jiff::{SignedDuration, Timestamp};
+use penstock_model::connection::{AWS, Aws, AwsLogin, Secrets, Unlocked};
+use penstock_model::{Code, Problem, Result, Stage};
+use secrecy::SecretString;
+use tokio::sync::Mutex;
+
+use crate::failure;
+use crate::profiles::Files;
+
+/// Long enough for a `credential_process` that asks for a touch of a key.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How long before they expire credentials are renewed, and how often those that never say are read
+/// again, since tools rewrite the files.
+const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
+const HOST_SOURCES: [&str; 2] = ["Ec2InstanceMetadata", "EcsContainer"];
+
+/// Cheap to clone; all clones share the credentials.
+#[derive(Clone)]
+pub struct Login {
+    region: Region,
+    source: Source,
+    /// With the time to renew them.
+    held: Arc<Mutex<Option<(Credentials, Timestamp)>>>,
+}
+
+#[derive(Clone)]
+enum Source {
+    Profile(String),
+    Environment,
+    Keys(Credentials),
+}
+
+impl Login {
+    pub fn new(settings: &Aws, secrets: &Unlocked) -> Self {
+        let secrets = Secrets { server: AWS, all: secrets };
+        let source = match &settings.login {
+            AwsLogin::Profile { name } => Source::Profile(name.clone()),
+            AwsLogin::Environment => Source::Environment,
+            AwsLogin::Keys { access_key_id } => {
+                let token = secrets.get(Aws::SESSION_TOKEN).map(|token| token.trim().to_owned());
+                Source::Keys(Credentials::from_keys(access_key_id, secrets.login().trim(), token))
+            }
+        };
+        Self { region: Region::new(settings.region.clone()), source, held: Arc::default() }
+    }
+
+    /// A token for MSK's brokers, and when it expires. It is signed here, with no request.
+    pub async fn kafka_token(&self) -> Result<(SecretString, Timestamp)> {
+        let credentials = self.credentials().await?;
+        let last = expiry(&credentials).unwrap_or(Timestamp::MAX);
+        let signed = aws_msk_iam_sasl_signer::generate_auth_token_from_credentials_provider(
+            self.region.clone(),
+            SharedCredentialsProvider::new(credentials),
+        );
+        let (token, expires_at) = signed.await.map_err(Problem::internal)?;
+        let expires_at = Timestamp::from_millisecond(expires_at).map_err(Problem::internal)?;
+        Ok((token.into(), expires_at.min(last)))
+    }
+
+    pub(crate) async fn credentials(&self) -> Result<Credentials> {
+        let mut held = self.held.lock().await;
+        if let Some((credentials, _)) = held.as_ref().filter(|(_, until)| Timestamp::now() < *until)
+        {
+            return Ok(credentials.clone());
+        }
+        let late = |_| refused("Getting AWS credentials took too long.".to_owned());
+        let loading = tokio::time::timeout(PATIENCE, Box::pin(self.load()));
+        let (credentials, now) = (loading.await.map_err(late)??, Timestamp::now());
+        let renew_at = expiry(&credentials)
+            .map_or(now + RENEWAL, |end| end - RENEWAL.min(now.duration_until(end) / 2));
+        Ok(held.insert((credentials, renew_at)).0.clone())
+    }
+
+    /// For when AWS has refused them.
+    pub(crate) async fn forget(&self) {
+        self.held.lock().await.take();
+    }
+
+    async fn load(&self) -> Result<Credentials> {
+        match &self.source {
+            Source::Keys(keys) => Ok(keys.clone()),
+            Source::Profile(name) => self.of_profile(&Files::read().await?, name).await,
+            Source::Environment => {
+                if let Ok(keys) =
+                    EnvironmentVariableCredentialsProvider::new().provide_credentials().await
+                {
+                    return Ok(keys);
+                }
+                let files = Files::read().await?;
+                if !files.has(files.selected()) {
+                    let message = "The environment has no AWS credentials.".to_owned();
+                    return Err(refused(message).remedy(
+                        "Start Penstock with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY set, or \
+                         with AWS_PROFILE naming a profile.",
+                    ));
+                }
+                self.of_profile(&files, files.selected()).await
+            }
+        }
+    }
+
+    /// The provider is made anew each time, because it never reads the files twice.
+    async fn of_profile(&self, files: &Files, name: &str) -> Result<Credentials> {
+        if !files.has(name) {
+            return Err(refused(format!("Your AWS files have no profile “{name}”."))
+                .remedy("Edit the connection, and choose one that they have."));
+        }
+        let config = ProviderConfig::without_region().with_region(Some(self.region.clone()));
+        let builder =
+            ProfileFileCredentialsProvider::builder().configure(&config).profile_name(name);
+        let provider = HOST_SOURCES
+            .into_iter()
+            .fold(builder, |builder, source| builder.with_custom_provider(source, NoHost))
+            .build();
+        provider.provide_credentials().await.map_err(|error| explain(&error, files, name))
+    }
+}
+
+fn expiry(credentials: &Credentials) -> Option<Timestamp> {
+    credentials.expiry()?.try_into().ok()
+}
+
+fn refused(message: String) -> Problem {
+    Problem::new(Code::LoginRefused, message).at(Stage::Login)
+}
+
+fn explain(error: &CredentialsError, files: &Files, name: &str) -> Problem {
+    let causes = failure::causes(error);
+    let says = |signs: &[&str]| signs.iter().any(|sign| causes.contains(sign));
+    let has = |key| files.chain(name).any(|profile| files.setting(profile, key).is_some());
+    let sso = files.chain(name).find(|profile| files.is_sso(profile));
+    let gave_none = refused(format!("The profile “{name}” gave no credentials."));
+    let problem = match sso {
+        _ if says(&[NoHost::WHY]) => refused(format!(
+            "The profile “{name}” takes its credentials from an instance or a container, which \
+             Penstock never asks."
+        ))
+        .remedy("Use SSO, keys or credential_process."),
+        _ if says(&["dispatch failure", "request has timed out"]) => {
+            return failure::unanswered("AWS's login service", &causes).at(Stage::Login);
+        }
+        Some(sso) if says(&["SSO token", "sso/cache", r"sso\cache", "UnauthorizedException"]) => {
+            let argument = shlex::try_quote(sso).unwrap_or_default();
+            refused(format!("The SSO login of the profile “{sso}” has expired, or was never made."))
+                .remedy(format!("Run this, then try again: aws sso login --profile {argument}"))
+        }
+        _ if has("mfa_serial") => gave_none.remedy(
+            "Its role needs an MFA code, which Penstock cannot ask for. Use a credential_process \
+             that does.",
+        ),
+        _ if has("role_arn") && says(&["AccessDenied"]) => refused(format!(
+            "The profile “{name}” lacks the permission sts:AssumeRole on its role."
+        ))
+        .remedy("Check the role's trust policy, and the policy of the login that assumes it."),
+        _ => gave_none.remedy("Check that the AWS command line can use it."),
+    };
+    problem.detail(causes)
+}
+
+impl ProvideCredentials for Login {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(async {
+            self.credentials().await.map_err(CredentialsError::provider_error)
+        })
+    }
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Login")
+    }
+}
+
+/// Takes the place of the sources that would ask the machine's host.
+#[derive(Debug)]
+struct NoHost;
+
+impl NoHost {
+    const WHY: &str = "the host is never asked for credentials";
+}
+
+impl ProvideCredentials for NoHost {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::ready(Err(CredentialsError::invalid_configuration(Self::WHY)))
+    }
+}

@@ -1,0 +1,67 @@
+//! The profiles in the user's AWS files. Only their names and kinds leave this crate.
+
+use aws_config::profile::ProfileSet;
+use aws_runtime::env_config::file::EnvConfigFiles;
+use aws_types::os_shim_internal::{Env, Fs};
+use penstock_model::connection::AwsProfile;
+use penstock_model::{Problem, Result, Stage};
+
+/// A longer chain of roles is a loop, which the SDK reports.
+const LONGEST_CHAIN: usize = 16;
+
+/// By name.
+pub async fn profiles() -> Result<Vec<AwsProfile>> {
+    let files = Files::read().await?;
+    let profile = |name: &str| AwsProfile {
+        name: name.to_owned(),
+        region: files.setting(name, "region").map(str::to_owned),
+        kind: match name {
+            _ if files.setting(name, "role_arn").is_some() => "assumed role",
+            _ if files.is_sso(name) => "SSO",
+            _ if files.setting(name, "credential_process").is_some() => "program",
+            _ if files.setting(name, "aws_access_key_id").is_some() => "keys",
+            _ => "no credentials",
+        },
+    };
+    let mut all: Vec<_> = files.0.profiles().map(profile).collect();
+    all.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(all)
+}
+
+pub struct Files(ProfileSet);
+
+impl Files {
+    pub async fn read() -> Result<Self> {
+        let (files, variables) = (Fs::real(), Env::real());
+        let read =
+            aws_config::profile::load(&files, &variables, &EnvConfigFiles::default(), None).await;
+        read.map(Self).map_err(|error| {
+            let cause = crate::failure::causes(&error);
+            let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+            Problem::invalid(format!("Your AWS files cannot be read: {cause}.")).at(Stage::Settings)
+        })
+    }
+
+    /// The one that `AWS_PROFILE` names, or else `default`.
+    pub fn selected(&self) -> &str {
+        self.0.selected_profile()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.get_profile(name).is_some()
+    }
+
+    /// The profile, then each one that it takes its credentials from.
+    pub fn chain<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        std::iter::successors(Some(name), |name| self.setting(name, "source_profile"))
+            .take(LONGEST_CHAIN)
+    }
+
+    pub fn is_sso(&self, name: &str) -> bool {
+        ["sso_session", "sso_start_url"].iter().any(|key| self.setting(name, key).is_some())
+    }
+
+    pub fn setting(&self, name: &str, key: &str) -> Option<&str> {
+        self.0.get_profile(name)?.get(key)
+    }
+}

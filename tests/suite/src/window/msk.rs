@@ -1,0 +1,104 @@
+use anyhow::Result;
+use penstock_lab::msk::{Connector, Kind, Tasks};
+
+use super::journey::{act, jump_to};
+use super::{DIALOG, HEADING, LIST, OPERATIONS};
+use crate::msk::{TRACE, failing, with_password};
+use crate::support::aws::{NO_WAY_OUT, account, keys};
+use crate::support::cli::Cli;
+use crate::support::window::Window;
+
+#[tokio::test]
+async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> Result<()> {
+    let aws = account([
+        with_password("orders").with(|it| it.autoscaled = true),
+        Connector::sink("uncounted"),
+    ])
+    .await?;
+    aws.count("orders", Tasks(2, 0, 1)).await?;
+    aws.log_failure("orders", 1, TRACE).await?;
+    let home = Cli::with_aws_config(&aws, &keys("on-call", "AKIAONCALL"))?;
+    let window = Window::open(home.folder(), &[NO_WAY_OUT]).await?;
+    window.click("Add connection").await?;
+    window.fill("Name", "aws-prod").await?;
+    window.click("Amazon MSK Connect").await?;
+    window.see(&format!("{DIALOG} select"), "on-call (keys)").await?;
+    window.script("document.querySelector('[role=dialog] select').focus()", &[]).await?;
+    window.press(&["Down"])?;
+    window.click("Endpoint override").await?;
+    window.fill("Endpoint", &aws.url).await?;
+    window.click("Test").await?;
+    window.see(DIALOG, "AWS 2 connectors").await?;
+    window.click("Save").await?;
+    window.see(".top-bar", "MSK Connect · eu-west-1").await?;
+    window.see(LIST, "orders Degraded").await?;
+    window.see(LIST, "Task health is unknown").await?;
+
+    jump_to(&window, "orders").await?;
+    window.see(".failure", "Task 1:").await?;
+    window.see(".summary", "1–4 workers × 1 MCU, autoscaled").await?;
+    window.see_none("main button[aria-label=Stop]").await?;
+    aws.world().frozen = true;
+    window.click("Pause").await?;
+    window.see(DIALOG, "capacity settings and committed offsets are kept").await?;
+    window
+        .see(
+            DIALOG,
+            "Billing goes on while it is paused, as it scales toward its minimum of 1 worker",
+        )
+        .await?;
+    window.click("Pause").await?;
+    window.see_button("Resume", Some("in progress")).await?;
+    window.click("Operations").await?;
+    window.see(OPERATIONS, "PAUSE_IN_PROGRESS").await?;
+    window.see(OPERATIONS, ":connector-operation/orders/").await?;
+    aws.world().frozen = false;
+    window.see(OPERATIONS, "PAUSE_COMPLETE").await?;
+
+    window.click("Actions").await?;
+    window.click("Edit config…").await?;
+    window.fill("tasks.max", "6").await?;
+    window.click("Review…").await?;
+    window.see(DIALOG, "skipHealthValidation").await?;
+    window.click("Save").await?;
+    window.see(OPERATIONS, "FINALIZE_UPDATE COMPLETED").await?;
+
+    window.see_button("Resume", None).await?;
+    window.click("Resume").await?;
+    window.see(DIALOG, "resuming takes longer").await?;
+    window.click("Resume").await?;
+    window.see(OPERATIONS, "RESUME_COMPLETE").await?;
+
+    aws.world().frozen = true;
+    aws.world().connector("orders").begin(Kind::Restart, None).map_err(anyhow::Error::msg)?;
+    window.see(OPERATIONS, "RESTART_IN_PROGRESS Outside").await?;
+    window.see_button("Pause", Some("A restart is in progress")).await?;
+    aws.world().frozen = false;
+    window.click("Refresh").await?;
+    window.see(OPERATIONS, "RESTART_COMPLETE").await?;
+    assert!(!window.text("body").await?.contains("MARKER"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_failure_of_a_pause_shows_its_own_answer() -> Result<()> {
+    let aws = account(failing("RUNNING")).await?;
+    let home = Cli::on_aws(&aws, &[]).await?;
+    let window = Window::open(home.folder(), &[NO_WAY_OUT]).await?;
+    for (name, status, answer, why_no_retry) in [
+        ("unreached", "Running", "Fix the cause, then retry", None),
+        ("lagging", "Paused", "Read the connector's logs", Some("already paused")),
+        ("sticking", "Pausing", "Contact AWS Support", Some("stuck in PAUSING")),
+    ] {
+        jump_to(&window, name).await?;
+        act(&window, "Pause").await?;
+        window.click("Operations").await?;
+        window.see(OPERATIONS, answer).await?;
+        window.see(HEADING, status).await?;
+        window.see_button("Pause", why_no_retry).await?;
+    }
+    window.click("Export a report for the case…").await?;
+    window.click("Markdown").await?;
+    window.see(DIALOG, "For the support case").await?;
+    Ok(())
+}

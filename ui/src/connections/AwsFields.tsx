@@ -1,0 +1,116 @@
+import { useId } from "react";
+
+import type { Aws, AwsLogin } from "../api/bindings";
+import { problemOf } from "../api/failure";
+import { ONCE, useBackend } from "../api/queries";
+import { Choices } from "../common/Inputs";
+import { Field, Fold, TextField } from "./Field";
+import { SecretField } from "./SecretField";
+
+const METHODS: Record<AwsLogin["method"], string> = {
+  profile: "Profile",
+  environment: "Environment",
+  keys: "Keys",
+};
+
+const BLANK: Record<AwsLogin["method"], AwsLogin> = {
+  profile: { method: "profile", name: "" },
+  environment: { method: "environment" },
+  keys: { method: "keys", access_key_id: "" },
+};
+
+interface AwsFieldsProps {
+  aws: Aws;
+  onChange: (aws: Aws) => void;
+}
+
+export function AwsFields({ aws, onChange }: AwsFieldsProps) {
+  const { login, endpoint } = aws;
+  return (
+    <>
+      <Field label="AWS login">
+        <Choices
+          label="AWS login"
+          value={login.method}
+          options={METHODS}
+          onChange={(method) => onChange({ ...aws, login: BLANK[method] })}
+        />
+        {login.method === "environment" && (
+          <small>
+            The keys, or the AWS_PROFILE, of the environment that Penstock is started in.
+          </small>
+        )}
+      </Field>
+      {login.method === "profile" && (
+        <ProfileField aws={aws} chosen={login.name} onChange={onChange} />
+      )}
+      {login.method === "keys" && (
+        <>
+          <TextField
+            label="Access key id"
+            placeholder="AKIA…"
+            value={login.access_key_id}
+            onChange={(access_key_id) => onChange({ ...aws, login: { ...login, access_key_id } })}
+          />
+          <SecretField slot="aws" label="Secret key" />
+          <SecretField slot="aws.session-token" label="Session token" placeholder="None" />
+        </>
+      )}
+      <TextField
+        label="Region"
+        placeholder="eu-west-1"
+        value={aws.region}
+        onChange={(region) => onChange({ ...aws, region })}
+      />
+      <Fold title="Endpoint override" summary={endpoint ? [endpoint] : []} startsOpen={false}>
+        <TextField
+          label="Endpoint"
+          placeholder="AWS's own"
+          hint="It is used for MSK Connect, CloudWatch and CloudWatch Logs alike."
+          value={endpoint ?? ""}
+          onChange={(endpoint) => onChange({ ...aws, endpoint: endpoint || null })}
+        />
+      </Fold>
+    </>
+  );
+}
+
+function ProfileField({ aws, chosen, onChange }: AwsFieldsProps & { chosen: string }) {
+  const id = useId();
+  const { data, error } = useBackend("aws_profiles", {}, ONCE);
+  const profiles = data ?? [];
+  const regionOf = (name: string) => profiles.find((profile) => profile.name === name)?.region;
+  // The region follows the profile until somebody types another.
+  const choose = (name: string) => {
+    const follows = aws.region === "" || aws.region === regionOf(chosen);
+    const region = (follows ? regionOf(name) : null) ?? aws.region;
+    onChange({ ...aws, region, login: { method: "profile", name } });
+  };
+  const hint =
+    data?.length === 0
+      ? "Your AWS files have no profile. Make one with: aws configure sso"
+      : "From your AWS files. It is the one used, whatever the environment holds.";
+  return (
+    <Field label="Profile">
+      <select
+        className="input"
+        aria-label="AWS profile"
+        aria-describedby={id}
+        value={chosen}
+        onChange={(event) => choose(event.target.value)}
+      >
+        {!profiles.some(({ name }) => name === chosen) && (
+          <option value={chosen}>{chosen || "Choose a profile"}</option>
+        )}
+        {profiles.map(({ name, kind }) => (
+          <option key={name} value={name}>
+            {name} ({kind})
+          </option>
+        ))}
+      </select>
+      <small id={id} className={error ? "bad wrap" : ""}>
+        {error ? problemOf(error).message : hint}
+      </small>
+    </Field>
+  );
+}
