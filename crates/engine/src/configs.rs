@@ -80,9 +80,7 @@ impl Engine {
         let (Workload { config, .. }, _) = self.fetch(&*self.session(&connection)?, &name).await?;
         let (mut values, replaces) = (config.values(), Some(config.version()));
         // A short password can equal the name, and would mask it.
-        if config.get(NAME).is_some() {
-            values.insert(NAME.to_owned(), name.clone());
-        }
+        values.insert(NAME.to_owned(), name.clone());
         Ok(ConfigDraft { connection, values, opened: Some(name), replaces })
     }
 
@@ -220,7 +218,15 @@ async fn validated(
         config.exposed().clone().into_iter().filter(|(key, _)| !unknown.contains(key)).collect();
     let mut settings = match session.adapter().await?.configs() {
         Some(checker) => checker.validate(&known).await.map_err(|why| redactor.problem(why))?,
-        None => Vec::new(),
+        None => {
+            let is_secret = |key: &str| redactor.config_value(key, "anything") == MASK;
+            let setting = |key: &String| Setting {
+                key: key.clone(),
+                secret: is_secret(key),
+                ..Setting::default()
+            };
+            typed.keys().map(setting).collect()
+        }
     };
     for error in settings.iter_mut().flat_map(|setting| &mut setting.errors) {
         *error = redactor.text(error);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -268,6 +269,15 @@ impl Workload {
     pub fn may_be_working(&self) -> bool {
         self.parts_in(&State::Running) > 0
             || (self.hidden_parts.is_some() && *self.state() == State::Running)
+    }
+
+    /// Whether its parts are hidden so soon after an operation that they may yet turn out to have
+    /// failed again.
+    pub fn awaits_news_of_parts(&self, now: Timestamp) -> bool {
+        const LATEST_NEWS: SignedDuration = SignedDuration::from_mins(10);
+        let ended_at = self.latest_operation().map(|latest| latest.ended_at.unwrap_or(now));
+        self.hidden_parts.is_some()
+            && ended_at.is_some_and(|at| now.duration_since(at) < LATEST_NEWS)
     }
 
     pub fn latest_operation(&self) -> Option<&RemoteOperation> {

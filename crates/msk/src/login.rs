@@ -157,8 +157,10 @@ fn explain(error: &CredentialsError, files: &Files, name: &str) -> Problem {
         }
         Some(sso) if says(&["SSO token", "sso/cache", r"sso\cache", "UnauthorizedException"]) => {
             let argument = shlex::try_quote(sso).unwrap_or_default();
-            refused(format!("The SSO login of the profile “{sso}” has expired, or was never made."))
-                .remedy(format!("Run this, then try again: aws sso login --profile {argument}"))
+            return refused(format!(
+                "The SSO login of the profile “{sso}” has expired, or was never made."
+            ))
+            .remedy(format!("Run this, then try again: aws sso login --profile {argument}"));
         }
         _ if has("mfa_serial") => gave_none.remedy(
             "Its role needs an MFA code, which Penstock cannot ask for. Use a credential_process \

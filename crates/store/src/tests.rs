@@ -279,6 +279,25 @@ fn a_database_of_the_third_format_opens_whole() {
     assert_eq!(Vec::from_iter(lags.iter().map(|point| point.lag.0)), [189, 345]);
 }
 
+#[test]
+fn a_database_of_the_fourth_format_opens_whole() {
+    let folder = TempDir::new().unwrap();
+    let old = rusqlite::Connection::open(folder.path().join("penstock.db")).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-4.sql")).unwrap();
+    let was = [
+        "SELECT settings FROM connections ORDER BY name",
+        "SELECT operation FROM operations ORDER BY place DESC",
+    ]
+    .map(|query| stored(&old, query));
+
+    let store = Store::open(folder.path()).unwrap();
+    let entries = store.operations(Filter::default()).unwrap().into_iter();
+    let journal: Vec<Operation> = entries.map(|entry| entry.operation).collect();
+    assert_keeps(&json!(was), &json!([store.connections().unwrap(), journal]));
+    let origins = journal.iter().filter(|it| it.remote_id().is_some()).map(|it| it.origin);
+    assert_eq!(Vec::from_iter(origins), [Origin::Outside, Origin::Cli, Origin::User]);
+}
+
 fn stored(database: &rusqlite::Connection, query: &str) -> Vec<Value> {
     let mut statement = database.prepare(query).unwrap();
     statement.query_map([], |row| from_json(row, 0)).unwrap().map(Result::unwrap).collect()

@@ -2,7 +2,7 @@ import { useState } from "react";
 
 import type { OperationView, Outcome } from "../api/bindings";
 import { useBackend } from "../api/queries";
-import { Button } from "../common/Button";
+import { Button, CopyButton } from "../common/Button";
 import { Callout, DataState } from "../common/DataState";
 import { time } from "../common/format";
 import { Trace } from "../common/Trace";
@@ -66,6 +66,11 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
           )}
         </dl>
       </div>
+      {remote && (
+        <div>
+          <CopyButton label="Copy the ARN" text={() => remote.id} />
+        </div>
+      )}
       {operation.has_traces &&
         (showsTraces ? (
           <KeptTraces operation={id} />

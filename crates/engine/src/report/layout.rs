@@ -156,7 +156,6 @@ fn support_case(page: &mut Document, section: &Section) {
         ),
         format!("Started: {}", utc(view.started_at)),
     ];
-    lines.extend(view.ended_at.map(|at| format!("Failed: {}", utc(at))));
     lines.extend(view.remote.iter().map(|remote| format!("Operation ARN: {}", remote.id)));
     lines
         .extend(view.error_info.iter().map(|it| format!("errorInfo: {}: {}", it.code, it.message)));

@@ -174,6 +174,7 @@ impl Engine {
             // Of a system that is down, only what the broker tells is still known.
             concerns.retain(|concern| !is_stale || concern.kind.is_about_expiry());
             let is_well = seen.condition.is_working()
+                && !seen.workload.awaits_news_of_parts(around.now)
                 && concerns.is_empty()
                 && !around.holders.contains_key(name);
             wellness.insert(name.clone(), if is_well { Since::Well } else { Since::NotWell });

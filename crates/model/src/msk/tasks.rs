@@ -111,10 +111,11 @@ impl Reading {
             .collect();
         tasks.sort_by_key(|task| task.id.parse::<u32>().ok());
         // Counts from before a pause or a resume still tell how many tasks have not failed.
-        let is_settled = self
-            .records
-            .as_ref()
-            .is_some_and(|records| records.iter().all(|record| is_before(record, counts.at)));
+        // After one that failed, nothing says that they followed the connector.
+        let is_settled = self.records.as_ref().is_some_and(|records| {
+            records.first().is_some_and(|latest| latest.state.ends_with("_FAILED"))
+                || records.iter().all(|record| is_before(record, counts.at))
+        });
         let (running, paused) = match self.state {
             _ if is_settled => (counts.running, counts.paused),
             State::Running | State::Pausing => (counts.running.max(counts.paused), 0),

@@ -100,6 +100,8 @@ fn running_is_not_health() {
     let unknown = uncounted("RUNNING", &[]);
     assert_eq!(health(&unknown).note.unwrap(), "task health is unknown: no rights");
     assert_eq!(Condition::of(&unknown, false), Condition::Presumed);
+    let restarted = uncounted("RUNNING", &[record(0, "RESTART_COMPLETE")]);
+    assert_eq!([60, 700].map(|now| restarted.awaits_news_of_parts(second(now))), [true, false]);
 }
 
 #[test]
@@ -110,7 +112,8 @@ fn counts_outlast_a_pause_but_not_a_restart() {
         connector.hidden_parts.as_ref().map_or(states.collect(), |_| "?".to_owned())
     };
     assert_eq!(tasks("PAUSED", "PAUSE_COMPLETE", 60), "FPP");
-    assert_eq!(tasks("PAUSED", "PAUSE_FAILED", 120), "FRR");
+    assert_eq!(tasks("PAUSED", "PAUSE_FAILED", 60), "FRR");
+    assert_eq!(tasks("PAUSED", "PAUSE_COMPLETE", 120), "FRR");
     assert_eq!(tasks("RUNNING", "RESTART_COMPLETE", 105), "?");
     assert_eq!(tasks("RUNNING", "RESTART_COMPLETE", 120), "FRR");
     assert_eq!(tasks("RESTARTING", "RESTART_IN_PROGRESS", 120), "?");

@@ -270,7 +270,7 @@ async fn auto_restart_acts_once_on_counts_that_then_stay_as_they_were() -> Resul
     let aws = account([Connector::sink("orders")]).await?;
     aws.count("orders", Tasks(1, 0, 1)).await?;
     let cli = Cli::on_aws(&aws, &[]).await?;
-    cli.ok(&["auto-restart", "orders", "--on"]).await?;
+    cli.ok(&["auto-restart", "orders", "--enable"]).await?;
     let _supervisor = cli.supervise()?;
     let done = json!(["RESTART_COMPLETE"]);
     until("the restart", async || Ok((cli.history("orders").await? == done).then_some(()))).await?;

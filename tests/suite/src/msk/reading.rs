@@ -55,7 +55,7 @@ async fn health_comes_from_cloudwatch_and_traces_from_its_logs() -> Result<()> {
         each(&list, "status"),
         json!(["failed", "failed", "degraded", "running", "running"])
     );
-    assert_says(&list[0]["attention"], "configuration is invalid");
+    assert_says(&list[0]["attention"], "A setting is missing or invalid");
     assert_says(&list[3]["attention"], "Task health is unknown: CloudWatch has no recent");
     assert_eq!(list[4]["attention"], Value::Null);
 

@@ -22,7 +22,13 @@ async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> 
     window.click("Add connection").await?;
     window.fill("Name", "aws-prod").await?;
     window.click("Amazon MSK Connect").await?;
-    window.see(&format!("{DIALOG} select"), "on-call (keys)").await?;
+    let choices =
+        async || window.script("return document.querySelector('select').textContent", &[]).await;
+    window
+        .eventually("the profiles", async || {
+            Ok(choices().await? == "Choose a profileon-call (keys)")
+        })
+        .await?;
     window.script("document.querySelector('[role=dialog] select').focus()", &[]).await?;
     window.press(&["Down"])?;
     window.click("Endpoint override").await?;
@@ -49,7 +55,8 @@ async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> 
         .await?;
     window.click("Pause").await?;
     window.see_button("Resume", Some("in progress")).await?;
-    window.click("Operations").await?;
+    window.see_none(DIALOG).await?;
+    window.press(&["3"])?;
     window.see(OPERATIONS, "PAUSE_IN_PROGRESS").await?;
     window.see(OPERATIONS, ":connector-operation/orders/").await?;
     aws.world().frozen = false;
@@ -92,7 +99,8 @@ async fn each_failure_of_a_pause_shows_its_own_answer() -> Result<()> {
     ] {
         jump_to(&window, name).await?;
         act(&window, "Pause").await?;
-        window.click("Operations").await?;
+        window.see_none(DIALOG).await?;
+        window.press(&["3"])?;
         window.see(OPERATIONS, answer).await?;
         window.see(HEADING, status).await?;
         window.see_button("Pause", why_no_retry).await?;
