@@ -4,6 +4,7 @@
 //! about the journal, the window or other connections, and it never decides whether to write: the
 //! engine's gate does.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use async_trait::async_trait;
@@ -12,9 +13,12 @@ use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::{Plugin, Setting};
 use penstock_model::converters::Checks;
 use penstock_model::diagnosis::Diagnosis;
+use penstock_model::flow::{Flow, Review};
+use penstock_model::kubernetes::Manifest;
 use penstock_model::log_levels::Levels;
 use penstock_model::offsets::{StoredOffset, Subscription};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
+use penstock_model::watch::auto_restart::{Attempts, Policy};
 use penstock_model::workload::{Cluster, Config, Fact, Health, Part, Workload};
 
 /// How often a system may be asked.
@@ -48,6 +52,21 @@ pub trait Adapter: Send + Sync {
 
     async fn workloads(&self) -> Result<Vec<Workload>>;
 
+    /// What the latest list had to leave out, each as a sentence.
+    fn gaps(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Returns once the list is known to have changed, where the system tells of that.
+    async fn changed(&self) {
+        std::future::pending().await
+    }
+
+    /// The id that a name stands for, where people may leave a part of it out.
+    async fn full_name(&self, typed: &str) -> Result<String> {
+        Ok(typed.to_owned())
+    }
+
     async fn workload(&self, id: &str) -> Result<Workload>;
 
     /// Reads a known workload's states again, as cheaply as the system allows.
@@ -60,6 +79,11 @@ pub trait Adapter: Send + Sync {
 
     /// `workload` has just been read.
     async fn send(&self, workload: &Workload, request: &Request, cluster: &Cluster) -> Delivery;
+
+    /// Has a system that reports only now and then look at the workload again. It may write.
+    async fn nudge(&self, _workload: &Workload) -> Result<()> {
+        Ok(())
+    }
 
     fn health(&self, workload: &Workload) -> Health;
 
@@ -76,6 +100,11 @@ pub trait Adapter: Send + Sync {
     /// What people call the part with this id, such as "Task 2".
     fn part_label(&self, id: &str) -> String;
 
+    /// Those that it has beyond [`Action::ALL`].
+    fn further_actions(&self) -> &'static [Action] {
+        &[]
+    }
+
     /// Whether the workload's state allows the action, and if not, why.
     fn check(&self, action: Action, workload: &Workload, cluster: &Cluster) -> Result<()>;
 
@@ -83,7 +112,12 @@ pub trait Adapter: Send + Sync {
 
     fn plan(&self, order: &Order, workload: &Workload, cluster: &Cluster) -> Result<Plan>;
 
-    fn judge(&self, step: &Step, before: &Observation, now: &Observation) -> Judgement;
+    fn judge(&self, step: &Step, before: &Observation, now: &Workload) -> Judgement;
+
+    /// The system's own auto-restart, which takes the place of Penstock's.
+    fn own_restarts(&self, _workload: &Workload) -> Option<(Policy, Attempts)> {
+        None
+    }
 
     /// How the workload reads from Kafka, if it does so as a consumer group.
     fn subscription(&self, _workload: &Workload) -> Option<Subscription> {
@@ -104,6 +138,10 @@ pub trait Adapter: Send + Sync {
     }
 
     fn log_levels(&self) -> Option<&dyn KeepsLogLevels> {
+        None
+    }
+
+    fn flows(&self) -> Option<&dyn HasFlows> {
         None
     }
 }
@@ -129,4 +167,36 @@ pub trait ChecksConfigs: Send + Sync {
 #[async_trait]
 pub trait KeepsOffsets: Send + Sync {
     async fn stored_offsets(&self, id: &str, cluster: &Cluster) -> Result<Vec<StoredOffset>>;
+
+    /// The same for an operation, which may write in order to read.
+    async fn request_offsets(
+        &self,
+        workload: &Workload,
+        cluster: &Cluster,
+    ) -> Result<Vec<StoredOffset>> {
+        self.stored_offsets(&workload.id, cluster).await
+    }
+}
+
+/// A system whose workloads are graphs, each written as one manifest.
+#[async_trait]
+pub trait HasFlows: Send + Sync {
+    async fn flow(&self, workload: &Workload) -> Flow;
+
+    /// What waits within each workload that has a backlog, or why that is unknown.
+    async fn backlogs(&self, workloads: &[Arc<Workload>]) -> Vec<Option<Result<i64, String>>>;
+
+    fn manifest(&self, workload: &Workload) -> Manifest;
+
+    /// The manifest in the text, and the id that its workload has or would have. It must be that of
+    /// `opened`, if there is one.
+    async fn identify(&self, yaml: &str, opened: Option<&Workload>) -> Result<(String, Manifest)>;
+
+    /// Has the system validate it, and writes nothing. The workload may be absent.
+    async fn review(&self, workload: &Workload, manifest: Manifest) -> Result<Review>;
+}
+
+/// No lock in an adapter or in the engine guards an invariant that a panic could break.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

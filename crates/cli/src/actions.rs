@@ -6,11 +6,11 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
 use penstock_engine::{AT_ONCE, HistoryFilter, OperationView, Planned};
-use penstock_model::Result;
 use penstock_model::action::{Action, Order};
 use penstock_model::diagnosis::RestartHelps;
-use penstock_model::operation::Operation;
+use penstock_model::operation::{Kind, Operation};
 use penstock_model::text::count;
+use penstock_model::{Problem, Result};
 use serde_json::json;
 
 use crate::Context;
@@ -35,6 +35,10 @@ pub async fn act_as(
     targets: &Targets,
 ) -> Result<Exit> {
     let connection = context.connection().await?;
+    let traits = context.traits().await?;
+    if targets.grace.is_some() && !traits.has_flows {
+        return Err(Problem::invalid("Only a Numaflow pipeline has a grace period."));
+    }
     let (mut names, mut plan) = (targets.chosen.workloads.clone(), None::<Vec<Planned>>);
     if targets.dry_run || targets.chosen.pattern.is_some() {
         let previewed = preview(context, &connection, action, fits, targets).await?;
@@ -46,12 +50,16 @@ pub async fn act_as(
         let acting = previewed.iter().filter(|it| it.skipped.is_none());
         names.extend(acting.map(|it| it.workload.clone()));
         let subject =
-            Subject { context, connection: &connection, name: &count(names.len(), "connector") };
+            Subject { context, connection: &connection, name: &count(names.len(), traits.noun) };
         let ask = Ask::unless(targets.yes || names.is_empty(), Ask::Yes);
         if let Some(exit) = subject.confirm(ask, &previewed, || print_plan(&previewed)) {
             return Ok(exit);
         }
         plan = Some(previewed);
+    } else if traits.is_declarative
+        && let Some(exit) = warn(context, &connection, action, targets).await
+    {
+        return Ok(exit);
     }
     let spinners = MultiProgress::new();
     let mut distinct = HashSet::new();
@@ -106,6 +114,38 @@ pub async fn act_as(
         }
     });
     Ok(worst)
+}
+
+/// Says what is unexpected about the action, and asks if data can be lost. Returns how to exit if
+/// it is not confirmed. What the gate would refuse is left for it to say.
+async fn warn(
+    context: &Context,
+    connection: &str,
+    action: Action,
+    targets: &Targets,
+) -> Option<Exit> {
+    for name in &targets.chosen.workloads {
+        context.engine.observe_orphans(connection, Some(name)).await.ok();
+        let Ok(effect) = context.engine.effect(connection, name, action).await else { continue };
+        let print =
+            || effect.warning.iter().for_each(|it| remark(&format!("warning: {name}: {it}")));
+        let ask = Ask::unless(targets.yes || !effect.loses_data, Ask::Yes);
+        if let Some(exit) = (Subject { context, connection, name }).confirm(ask, &effect, print) {
+            return Some(exit);
+        }
+    }
+    None
+}
+
+pub async fn withdraw(context: &Context, name: &str) -> Result<Exit> {
+    let connection = context.connection().await?;
+    let operation = context.engine.withdraw(&connection, name).await?;
+    Subject { context, connection: &connection, name }.report(&operation, &());
+    let is_withdrawn = match &operation.error_info {
+        Some(error) => error.code == "Withdrawn",
+        None => operation.kind == Kind::Withdraw,
+    };
+    Ok(if is_withdrawn { Exit::Done } else { Exit::Failed })
 }
 
 /// A pause or a stop is warned of what it puts at stake, where the broker can tell.
@@ -173,11 +213,10 @@ async fn act_on(
         }
     }
     let order = Order {
-        action,
         part: targets.part.clone(),
         timeout_seconds: targets.timeout,
-        work: None,
-        edit: None,
+        grace_seconds: targets.grace,
+        ..action.into()
     };
     engine.act_and_wait(connection, name, &order, !targets.no_wait, progress).await
 }

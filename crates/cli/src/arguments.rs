@@ -35,7 +35,7 @@ pub enum Command {
     /// Add, list, test, share and remove saved connections
     #[command(subcommand)]
     Connection(ConnectionCommand),
-    /// List the connectors, trouble first
+    /// List the connectors or pipelines, trouble first
     List {
         /// Do not ask the broker for sink lag
         #[arg(long)]
@@ -44,7 +44,13 @@ pub enum Command {
     /// Show one connector's tasks, traces and allowed actions
     Show { workload: String },
     /// Pause connectors; their config and offsets are kept
-    Pause(Targets),
+    Pause {
+        #[command(flatten)]
+        targets: Targets,
+        /// Numaflow: how long the backlog may take to drain; it is set on the pipeline, and stays
+        #[arg(long, value_name = "SECONDS")]
+        grace: Option<u32>,
+    },
     /// Resume paused or stopped connectors
     Resume(Targets),
     /// Stop connectors and remove their tasks; traces are kept in the journal
@@ -60,12 +66,17 @@ pub enum Command {
         #[arg(long, conflicts_with = "part")]
         only_failed: bool,
     },
+    /// Take back a request that stands on a Kubernetes resource, and has not been carried out
+    Withdraw { workload: String },
     /// Show, change, create and roll back connectors' configs
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Delete a connector; its offsets and topics stay
+    /// Delete a connector, whose offsets and topics stay; or a pipeline, with its buffers
     Delete {
         workload: String,
+        /// Numaflow: how long the backlog may take to drain first
+        #[arg(long, value_name = "SECONDS")]
+        grace: Option<u32>,
         /// Do not ask
         #[arg(long)]
         yes: bool,
@@ -115,6 +126,42 @@ pub enum Command {
     Maintenance(MaintenanceCommand),
 }
 
+impl Command {
+    /// Every name of a workload in it.
+    pub fn workloads(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Pause { targets, .. }
+            | Self::Resume(targets)
+            | Self::Stop(targets)
+            | Self::Restart { targets, .. } => targets.chosen.workloads.iter_mut().collect(),
+            Self::Maintenance(MaintenanceCommand::Start {
+                chosen: Chosen { workloads, .. },
+                ..
+            })
+            | Self::Report { workloads, .. } => workloads.iter_mut().collect(),
+            Self::Show { workload }
+            | Self::Withdraw { workload }
+            | Self::Delete { workload, .. }
+            | Self::FindBadRecord { workload }
+            | Self::Offsets { workload, .. }
+            | Self::Recover(Recover { workload, .. })
+            | Self::Watch(Watch { workload, .. })
+            | Self::Config(
+                ConfigCommand::Get { workload, .. }
+                | ConfigCommand::Set { workload, .. }
+                | ConfigCommand::History { workload }
+                | ConfigCommand::RollBack { workload, .. },
+            ) => vec![workload],
+            Self::Operations { workload, id: None }
+            | Self::Diagnose(Subject { workload, .. })
+            | Self::AutoRestart(AutoRestartArguments { workload, .. }) => {
+                workload.iter_mut().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Chosen {
     #[arg(required_unless_present = "pattern", value_name = "WORKLOAD")]
@@ -141,18 +188,20 @@ pub struct Targets {
     /// Print which would be acted on and which skipped, and do nothing
     #[arg(long, conflicts_with = "part")]
     pub dry_run: bool,
-    /// With --match, do not ask
+    /// Do not ask, as it does with --match or when data can be lost
     #[arg(long)]
     pub yes: bool,
     /// Act on one task (restart only)
     #[arg(long, value_name = "ID", conflicts_with = "pattern")]
     pub part: Option<String>,
-    /// How long the cluster has to get there [default: 60, or as long as AWS is at work]
+    /// How long the cluster has to get there [default: 60; 300 on Strimzi; as long as AWS is at work]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,
     /// Return once the request is sent
     #[arg(long)]
     pub no_wait: bool,
+    #[arg(skip)]
+    pub grace: Option<u32>,
 }
 
 #[derive(Args)]

@@ -15,7 +15,7 @@ const ONLY_WHILE_RUNNING: &str = "Restarts happen only while the app or `penstoc
 #[derive(Args)]
 pub struct AutoRestartArguments {
     #[arg(required_unless_present = "default")]
-    workload: Option<String>,
+    pub workload: Option<String>,
     /// The connection's default, for connectors with no setting of their own
     #[arg(long, conflicts_with_all = ["workload", "inherit"])]
     default: bool,
@@ -79,8 +79,14 @@ fn print(name: &str, now: &AutoRestart) {
             now.explanation,
             count(now.restarts as usize, "restart")
         ));
-        now.next_at.into_iter().for_each(|at| line(&format!("The next is at {}.", local_time(at))));
-        line(ONLY_WHILE_RUNNING);
+        let (when, who) = match now.by_system {
+            true => ("not before", "The operator restarts it, when it next reconciles."),
+            false => ("at", ONLY_WHILE_RUNNING),
+        };
+        now.next_at
+            .into_iter()
+            .for_each(|at| line(&format!("The next is {when} {}.", local_time(at))));
+        line(who);
     }
 }
 

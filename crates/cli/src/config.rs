@@ -4,17 +4,18 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use penstock_engine::{ConfigDraft, ConfigVersion};
-use penstock_model::action::Action;
+use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::Format;
 use penstock_model::configs::{Difference, Values};
 use penstock_model::connect::NAME;
-use penstock_model::connection::Environment;
+use penstock_model::connection::{Environment, Traits};
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
 use crate::Context;
 use crate::connection::assignment;
 use crate::following::{Ask, Subject};
+use crate::manifests::{self, Rolling};
 use crate::output::{Exit, block, line, local_time, remark};
 
 #[derive(Subcommand)]
@@ -22,8 +23,9 @@ pub enum ConfigCommand {
     /// Print a connector's config, with its secrets masked
     Get {
         workload: String,
-        #[arg(long, value_enum, default_value = "json")]
-        format: FileFormat,
+        /// [default: json; a pipeline is always YAML]
+        #[arg(long, value_enum)]
+        format: Option<FileFormat>,
     },
     /// Change some keys, and keep the rest
     Set {
@@ -36,11 +38,14 @@ pub enum ConfigCommand {
         #[command(flatten)]
         saving: Saving,
     },
-    /// Create or replace a connector from JSON, .properties or Strimzi .yaml; masked values are kept
+    /// Create or replace a connector from JSON, .properties or Strimzi .yaml, or a pipeline from
+    /// its .yaml; masked values are kept
     Apply {
         file: PathBuf,
         #[command(flatten)]
         saving: Saving,
+        #[command(flatten, next_help_heading = "Numaflow")]
+        rolling: Rolling,
     },
     /// List the versions that have been seen, newest first
     History { workload: String },
@@ -67,19 +72,35 @@ pub enum FileFormat {
 pub struct Saving {
     /// Validate it and show what would change
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Do not ask
     #[arg(long)]
-    yes: bool,
+    pub yes: bool,
 }
 
 pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
     let (engine, connection) = (&context.engine, context.connection().await?);
     let open = |name: &str| engine.open_config(connection.clone(), name.to_owned());
+    let traits @ Traits { has_flows, .. } = context.traits().await?;
     match command {
+        ConfigCommand::Get { workload, format: None | Some(FileFormat::Yaml) } if has_flows => {
+            manifests::get(context, connection, workload).await
+        }
+        ConfigCommand::Apply { file, saving, rolling } if has_flows => {
+            manifests::apply(context, connection, file, saving, rolling).await
+        }
+        ConfigCommand::Get { .. } | ConfigCommand::Set { .. } | ConfigCommand::RollBack { .. }
+            if has_flows =>
+        {
+            Err(Problem::new(Code::Unsupported, "A pipeline is read and changed as one YAML file.")
+                .remedy("Use config get, edit the file, and use config apply."))
+        }
+        ConfigCommand::Apply { rolling, .. } if rolling != Rolling::default() => {
+            Err(Problem::invalid("Only a Numaflow pipeline can be recreated."))
+        }
         ConfigCommand::Get { workload, format } => {
             let values = open(&workload).await?.values;
-            let format = match format {
+            let format = match format.unwrap_or(FileFormat::Json) {
                 FileFormat::Json => Format::Json,
                 FileFormat::Properties => Format::Properties,
                 FileFormat::Yaml => Format::Yaml,
@@ -95,16 +116,20 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
             };
             save(context, &connection, &workload, saving, false, edit).await
         }
-        ConfigCommand::Apply { file, saving } => {
+        ConfigCommand::Apply { file, saving, .. } => {
             let config = engine.read_config_file(file.clone()).await?;
             if !config.ignored.is_empty() {
                 remark(&format!("warning: not applied: {}.", config.ignored.join(", ")));
             }
-            let name = config.values.get(NAME).cloned().ok_or_else(|| {
-                Problem::invalid(format!("{} does not name the connector.", file.display()))
-            })?;
-            save(context, &connection, name.trim(), saving, true, |values| *values = config.values)
-                .await
+            let mut name =
+                config.values.get(NAME).map(|name| name.trim().to_owned()).ok_or_else(|| {
+                    Problem::invalid(format!("{} does not name the connector.", file.display()))
+                })?;
+            if let Some(namespace) = config.namespace.filter(|_| traits.is_declarative) {
+                name = format!("{namespace}/{name}");
+            }
+            context.complete_names(vec![&mut name]).await?;
+            save(context, &connection, &name, saving, true, |values| *values = config.values).await
         }
         ConfigCommand::History { workload } => {
             // One that is gone, or out of reach, still has its history.
@@ -173,19 +198,32 @@ async fn save(
     }
 }
 
-pub async fn delete(context: &Context, name: &str, yes: bool) -> Result<Exit> {
+pub async fn delete(
+    context: &Context,
+    name: &str,
+    grace_seconds: Option<u32>,
+    yes: bool,
+) -> Result<Exit> {
     let connection = context.connection().await?;
     let subject = Subject { context, connection: &connection, name };
     subject.clear_the_way().await?;
     let effect = context.engine.effect(&connection, name, Action::Delete).await?;
-    let notes: Vec<String> = [effect.text].into_iter().chain(effect.warning).collect();
+    let mut notes: Vec<String> = [effect.text].into_iter().chain(effect.warning).collect();
+    if context.traits().await?.has_flows {
+        let grace = context.engine.flow(connection.clone(), name.to_owned()).await?.deletion_grace;
+        notes.extend(grace.map(|it| {
+            format!("The grace period, {}, is {} s.", it.field, grace_seconds.unwrap_or(it.seconds))
+        }));
+    } else if grace_seconds.is_some() {
+        return Err(Problem::invalid("Only a Numaflow pipeline has a grace period."));
+    }
     let environment = context.find(context.chosen.as_deref()).await?.settings.environment;
     let ask = if environment == Environment::Production { Ask::TheName } else { Ask::Yes };
     let plan = json!({ "name": name, "notes": notes });
     match subject.confirm(Ask::unless(yes, ask), &plan, || notes.iter().for_each(|note| line(note)))
     {
         Some(refused) => Ok(refused),
-        None => subject.follow(Action::Delete.into(), &plan).await,
+        None => subject.follow(Order { grace_seconds, ..Action::Delete.into() }, &plan).await,
     }
 }
 
@@ -198,7 +236,7 @@ fn print_version(ConfigVersion { number, seen_at, written_by, changes, .. }: &Co
     print_changes(changes);
 }
 
-fn print_changes(changes: &[Difference]) {
+pub fn print_changes(changes: &[Difference]) {
     for Difference { key, old, new } in changes {
         old.iter().for_each(|old| line(&format!("- {key}={old}")));
         new.iter().for_each(|new| line(&format!("+ {key}={new}")));

@@ -135,6 +135,9 @@ pub fn print_result(operation: &OperationView) {
     if operation.can_undo {
         line(&format!("  To undo it, use: --undo {}", operation.id));
     }
+    if operation.can_withdraw && operation.ended_at.is_some() {
+        line(&format!("  To withdraw it, use: penstock withdraw {}", operation.workload));
+    }
     if operation.ended_at.is_none() {
         line(&format!("  Follow it with: penstock operations --id {}", operation.id));
     }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use penstock_engine::{Expiry, Export, ReportFormat, ReportRequest, WorkloadDetail, WorkloadRow};
 use penstock_model::action::Availability;
+use penstock_model::flow::Flow;
 use penstock_model::offsets::{Offset, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets};
-use penstock_model::text::clip;
+use penstock_model::text::{capitalise, clip};
 use penstock_model::watch::Concern;
 use penstock_model::watch::progress::Movement;
 use penstock_model::workload::Status;
@@ -15,7 +16,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::output::{Exit, block, dash, line, remark, table, word};
-use crate::{Context, diagnose};
+use crate::{Context, diagnose, manifests};
 
 #[derive(Serialize)]
 struct WorkloadJson<'a> {
@@ -68,8 +69,13 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
     let actions = engine.all_actions(&connection).await?;
     let list = engine.workloads(connection).await?;
     let rows = list.rows.unwrap_or_default();
-    let notes: Vec<String> =
-        list.lag_problem.iter().map(|why| format!("Lag is unknown. {}", why.explained())).collect();
+    let traits = context.traits().await?;
+    let no_lag = list
+        .lag_problem
+        .map(|why| format!("{} is unknown. {}", capitalise(traits.lag_noun), why.explained()));
+    let notes: Vec<String> = list.gaps.into_iter().chain(no_lag).collect();
+    let [parts, lag] =
+        [traits.parts_noun, traits.lag_noun].map(|noun| format!(">{}", noun.to_uppercase()));
     let workloads: Vec<_> =
         rows.iter().map(|row| WorkloadJson::new(row, &actions[&row.name])).collect();
     context.output.result(
@@ -89,9 +95,9 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
                 ]
             };
             match rows.is_empty() {
-                true => line("This cluster has no connectors."),
+                true => line(&format!("This cluster has no {}s.", traits.noun)),
                 false => table(
-                    ["NAME", "STATUS", "TYPE", ">TASKS", ">LAG", "NEEDS ATTENTION"],
+                    ["NAME", "STATUS", "TYPE", &parts, &lag, "NEEDS ATTENTION"],
                     rows.iter().map(cells),
                 ),
             }
@@ -106,6 +112,10 @@ pub async fn show(context: &Context, name: String) -> Result<Exit> {
     context.engine.observe_orphans(&connection, Some(&name)).await?;
     engine.refresh_workload(connection.clone(), name.clone()).await?;
     engine.refresh_progress(&connection, &name).await?;
+    let flow = match context.traits().await?.has_flows {
+        true => Some(engine.flow(connection.clone(), name.clone()).await?),
+        false => None,
+    };
     let detail = engine.workload(connection.clone(), name).await?;
 
     let mut document = json!(WorkloadJson::new(&detail.row, &detail.actions));
@@ -113,20 +123,22 @@ pub async fn show(context: &Context, name: String) -> Result<Exit> {
     document["note"] = json!(detail.note);
     document["facts"] = json!(detail.facts);
     document["expiry"] = json!(detail.expiry);
+    document["flow"] = json!(flow);
     document["worker"] = json!(detail.own.worker);
     document["trace"] = json!(detail.own.trace);
     let parts = detail.tasks.iter().map(|part| {
         json!({ "id": part.id, "state": part.state, "worker": part.worker, "trace": part.trace, "root_cause": part.root_cause })
     });
     document["parts"] = parts.collect();
-    context.output.result(&document, || print_detail(&detail));
+    context.output.result(&document, || print_detail(&detail, flow.as_ref()));
     Ok(Exit::Done)
 }
 
-fn print_detail(detail: &WorkloadDetail) {
+fn print_detail(detail: &WorkloadDetail, flow: Option<&Flow>) {
     let row = &detail.row;
     let note = detail.note.as_ref().map_or_else(String::new, |note| format!(" ({note})"));
-    let lag = row.lag.map_or_else(String::new, |lag| format!(", lag {lag}"));
+    let noun = if flow.is_some() { "backlog" } else { "lag" };
+    let lag = row.lag.map_or_else(String::new, |lag| format!(", {noun} {lag}"));
     line(&format!("{}: {}{note}", row.name, row.status));
     line(&format!("{}{lag}", kind(row)));
     let concerns = row.concerns.iter().filter(|concern| !concern.kind.is_about_expiry());
@@ -139,12 +151,15 @@ fn print_detail(detail: &WorkloadDetail) {
     detail.facts.iter().for_each(|fact| line(&format!("{}: {}", fact.label, fact.value)));
     line("");
 
-    table(
-        ["PART", "STATE", "WORKER"],
-        detail
-            .parts()
-            .map(|part| [part.label.clone(), part.state.clone(), dash(part.worker.as_ref())]),
-    );
+    match flow {
+        Some(flow) => manifests::print_flow(flow),
+        None => table(
+            ["PART", "STATE", "WORKER"],
+            detail
+                .parts()
+                .map(|part| [part.label.clone(), part.state.clone(), dash(part.worker.as_ref())]),
+        ),
+    }
     line("");
     let action = |action: &Availability| {
         [
@@ -171,7 +186,15 @@ fn kind(row: &WorkloadRow) -> String {
 }
 
 pub async fn offsets(context: &Context, name: String) -> Result<Exit> {
-    match context.engine.offsets(context.connection().await?, name).await? {
+    let (engine, connection) = (&context.engine, context.connection().await?);
+    let mut offsets = engine.offsets(connection.clone(), name.clone()).await;
+    let is_told = matches!(offsets, Ok(Offsets::Sink(SinkOffsets { broker_problem: None, .. })));
+    if !is_told && context.traits().await?.lists_offsets_on_request {
+        engine.observe_orphans(&connection, Some(&name)).await?;
+        engine.list_offsets(connection.clone(), name.clone()).await?;
+        offsets = engine.offsets(connection, name).await;
+    }
+    match offsets? {
         Offsets::Sink(sink) => sink_offsets(context, sink),
         Offsets::Source(source) => source_offsets(context, &source),
     }

@@ -12,6 +12,7 @@ mod diagnose;
 mod following;
 mod inspect;
 mod maintenance;
+mod manifests;
 mod output;
 mod read;
 mod records;
@@ -26,7 +27,7 @@ use penstock_model::action::Action;
 use penstock_model::operation::Origin;
 use penstock_model::{Problem, Result};
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Targets};
 use crate::output::{Exit, Output};
 
 /// What every command works with.
@@ -60,11 +61,16 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
     let engine = Engine::open(&folder, Origin::Cli)?;
     penstock_engine::logging::start(&folder);
     let context = Context { engine, output, chosen: arguments.connection };
-    match arguments.command {
+    let mut command = arguments.command;
+    context.complete_names(command.workloads()).await?;
+    match command {
         Command::Connection(command) => connection::run(&context, command).await,
         Command::List { no_lag } => inspect::list(&context, !no_lag).await,
         Command::Show { workload } => inspect::show(&context, workload).await,
-        Command::Pause(targets) => actions::act(&context, Action::Pause, &targets).await,
+        Command::Pause { targets, grace } => {
+            actions::act(&context, Action::Pause, &Targets { grace, ..targets }).await
+        }
+        Command::Withdraw { workload } => actions::withdraw(&context, &workload).await,
         Command::Resume(targets) => actions::act(&context, Action::Resume, &targets).await,
         Command::Stop(targets) => actions::act(&context, Action::Stop, &targets).await,
         Command::Restart { targets, whole, only_failed } => {
@@ -72,7 +78,9 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
             actions::act_as(&context, action, !whole && !only_failed, &targets).await
         }
         Command::Config(command) => config::run(&context, command).await,
-        Command::Delete { workload, yes } => config::delete(&context, &workload, yes).await,
+        Command::Delete { workload, grace, yes } => {
+            config::delete(&context, &workload, grace, yes).await
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "penstock", &mut script);

@@ -131,8 +131,8 @@ impl Adapter for Connect {
         connect::plan(order, connector, cluster)
     }
 
-    fn judge(&self, step: &Step, before: &Observation, now: &Observation) -> Judgement {
-        connect::judge(step, before, now)
+    fn judge(&self, step: &Step, before: &Observation, now: &Workload) -> Judgement {
+        connect::judge(step, before, &Observation::of(now))
     }
 
     fn subscription(&self, connector: &Workload) -> Option<Subscription> {

@@ -60,6 +60,10 @@ pub async fn send(client: &Client, name: &str, request: &Request, cluster: &Clus
         Request::Restart { targets, only_failed } => {
             target.restart(targets, *only_failed, cluster).await
         }
+        other => {
+            let message = format!("Kafka Connect takes no {} request.", other.noun());
+            Err(Delivery::Refused(Problem::new(Code::Unsupported, message)))
+        }
     };
     sent.err().unwrap_or(Delivery::Accepted)
 }

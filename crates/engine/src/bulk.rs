@@ -60,12 +60,13 @@ impl Engine {
     ) -> Result<Vec<String>> {
         self.refresh_session(session).await?;
         let mut names: BTreeSet<String> = selection.names.iter().cloned().collect();
+        let noun = session.connection.settings.system.traits().noun;
         if let Some(pattern) = &selection.pattern {
             let (matcher, live) = (WildMatch::new(pattern), session.live());
             let mut matching =
                 live.workloads.keys().filter(|name| matcher.matches(name)).peekable();
             if matching.peek().is_none() {
-                return Err(Problem::new(Code::NotFound, format!("No connector's name matches “{pattern}”."))
+                return Err(Problem::new(Code::NotFound, format!("No {noun}'s name matches “{pattern}”."))
                     .remedy("A pattern matches whole names: * stands for any text, and ? for one character."));
             }
             names.extend(matching.cloned());
@@ -91,7 +92,10 @@ impl Engine {
         let (around, mut plan) = (self.circumstances(&session)?, Vec::new());
         for workload in names {
             let Some(seen) = session.live().workloads.get(&workload).cloned() else {
-                let skipped = Some("There is no such connector.".to_owned());
+                let skipped = Some(format!(
+                    "There is no such {}.",
+                    session.connection.settings.system.traits().noun
+                ));
                 plan.push(Planned { workload, action, skipped, warning: None });
                 continue;
             };

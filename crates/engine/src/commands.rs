@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::ConfigFile;
 use penstock_model::configs::{Plugin, Setting};
-use penstock_model::connection::{AwsProfile, Connection};
+use penstock_model::connection::{AwsProfile, Connection, KubeContext};
+use penstock_model::flow::{Flow, Rollout};
 use penstock_model::offsets::Offsets;
 use penstock_model::operation::KeptTrace;
 use penstock_model::record::RecordView;
@@ -26,8 +27,8 @@ use crate::watch::{AutoRestart, Expiry, LagHistory, Overview};
 use crate::workloads::WorkloadList;
 use crate::{
     Batch, ConfigDraft, ConfigPreview, ConfigVersion, ConsoleRequest, Draft, Engine, GroupPage,
-    HistoryFilter, OffsetEdit, OffsetPreview, OperationView, RecoveryPreview, RecoveryRequest,
-    TestResult, TopicRequest, WorkloadDetail,
+    HistoryFilter, ManifestDraft, ManifestPreview, OffsetEdit, OffsetPreview, OperationView,
+    RecoveryPreview, RecoveryRequest, TestResult, TopicRequest, WorkloadDetail,
 };
 
 /// Each entry names an async method of [`Engine`], with its arguments and its result.
@@ -67,6 +68,7 @@ commands! {
     connections() -> Vec<ConnectionView>;
     has_keychain() -> bool;
     aws_profiles() -> Vec<AwsProfile>;
+    kube_contexts(kubeconfig: Option<String>) -> Vec<KubeContext>;
     save_connection(draft: Draft) -> Connection;
     test_connection(draft: Draft) -> TestResult;
     remove_connection(id: String) -> ();
@@ -88,11 +90,17 @@ commands! {
     preview_config(draft: ConfigDraft) -> ConfigPreview;
     save_config(draft: ConfigDraft) -> String;
     config_history(connection: String, name: String) -> Vec<ConfigVersion>;
+    flow(connection: String, name: String) -> Flow;
+    open_manifest(connection: String, name: String) -> ManifestDraft;
+    read_manifest_file(path: PathBuf) -> String;
+    preview_manifest(draft: ManifestDraft) -> ManifestPreview;
+    apply_manifest(draft: ManifestDraft, rollout: Rollout, grace_seconds: Option<u32>) -> String;
     act(connection: String, name: String, order: Order) -> String;
     operations(filter: HistoryFilter) -> Vec<OperationView>;
     running_operations() -> Vec<OperationView>;
     kept_traces(operation: String) -> Vec<KeptTrace>;
     offsets(connection: String, name: String) -> Offsets;
+    list_offsets(connection: String, name: String) -> ();
     find_bad_records(connection: String, name: String, unread: Option<Vec<Unread>>) -> Stretch;
     console(request: ConsoleRequest) -> GroupPage<RecordView>;
     topics(connection: String) -> Vec<Topic>;

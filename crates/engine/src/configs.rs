@@ -77,10 +77,10 @@ impl Engine {
 
     /// The config as it is now, ready to be edited.
     pub async fn open_config(&self, connection: String, name: String) -> Result<ConfigDraft> {
-        let (Workload { config, .. }, _) = self.fetch(&*self.session(&connection)?, &name).await?;
-        let (mut values, replaces) = (config.values(), Some(config.version()));
+        let (workload, _) = self.fetch(&*self.session(&connection)?, &name).await?;
+        let (mut values, replaces) = (workload.config.values(), Some(workload.config.version()));
         // A short password can equal the name, and would mask it.
-        values.insert(NAME.to_owned(), name.clone());
+        values.insert(NAME.to_owned(), workload.own_name().to_owned());
         Ok(ConfigDraft { connection, values, opened: Some(name), replaces })
     }
 
@@ -101,12 +101,14 @@ impl Engine {
     pub async fn preview_config(&self, draft: ConfigDraft) -> Result<ConfigPreview> {
         let ConfigDraft { connection, mut values, opened, replaces } = draft;
         let (session, creates) = (self.session(&connection)?, replaces.is_none());
-        let name = name_in(&values, opened.as_deref().filter(|_| !creates))?;
+        let name =
+            opened.clone().filter(|_| !creates).map_or_else(|| name_in(&values, None), Ok)?;
         let action = if creates { Action::Create } else { Action::Update };
         let (target, cluster) = self.check_allowed(&session, &name, action).await?;
+        let own_name = name_in(&values, Some(target.own_name()).filter(|_| !creates))?;
         // Not every system keeps the name in the config.
         match creates || target.config.get(NAME).is_some() {
-            true => values.insert(NAME.to_owned(), name.clone()),
+            true => values.insert(NAME.to_owned(), own_name),
             false => values.remove(NAME),
         };
         replaces.iter().try_for_each(|version| target.config.check_version(version))?;

@@ -24,6 +24,8 @@ pub enum Export {
     Results { query: TopicQuery, spans: Vec<Span> },
     /// A workload's config, masked.
     Config { connection: String, name: String, format: Format },
+    /// A workload's manifest, masked.
+    Manifest { connection: String, name: String },
     /// Every saved connection, without secrets.
     Connections,
 }
@@ -48,6 +50,7 @@ impl Engine {
                 file_name(&format!("{}-{}-{}", at.topic, at.partition, offset.0), "bin")
             }
             Export::Config { name, format, .. } => file_name(name, format.extension()),
+            Export::Manifest { name, .. } => file_name(name, "yaml"),
             Export::Connections => file_name("penstock-connections", "json"),
             Export::Results { query, .. } => file_name(&format!("{}-{now}", query.topic), "jsonl"),
         })
@@ -76,6 +79,11 @@ impl Engine {
                             .write(&self.open_config(connection, name).await?.values)?
                             .into_bytes(),
                     )
+                    .await?;
+            }
+            Export::Manifest { connection, name } => {
+                file = file
+                    .write(self.open_manifest(connection, name).await?.yaml.into_bytes())
                     .await?;
             }
             Export::Connections => file = file.write(self.team_file()?.into_bytes()).await?,
@@ -120,19 +128,19 @@ pub(crate) fn not_written(path: &Path, error: &io::Error) -> Problem {
 }
 
 /// A file that is already there stays whole until the new one is.
-struct Replacement {
+pub(crate) struct Replacement {
     path: PathBuf,
     file: NamedTempFile,
 }
 
 impl Replacement {
-    fn begin(path: PathBuf) -> Result<Self> {
+    pub fn begin(path: PathBuf) -> Result<Self> {
         let file = std::path::absolute(&path)
             .and_then(|path| NamedTempFile::new_in(path.parent().unwrap_or(&path)));
         Ok(Self { file: file.map_err(|error| not_written(&path, &error))?, path })
     }
 
-    async fn write(mut self, bytes: Vec<u8>) -> Result<Self> {
+    pub async fn write(mut self, bytes: Vec<u8>) -> Result<Self> {
         blocking(move || match self.file.write_all(&bytes) {
             Ok(()) => Ok(self),
             Err(error) => Err(not_written(&self.path, &error)),
@@ -140,7 +148,7 @@ impl Replacement {
         .await
     }
 
-    async fn finish(self) -> Result<()> {
+    pub async fn finish(self) -> Result<()> {
         let Self { path, file } = self;
         blocking(move || {
             let persist = || -> io::Result<()> {

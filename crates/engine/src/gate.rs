@@ -50,7 +50,7 @@ impl Engine {
         let mut runner = self.admit(connection, name, order, Errand::Asked).await?;
         let is_enough = |operation: &Operation| match to_the_end {
             true => operation.ended_at.is_some(),
-            false => !operation.wants_to_send(Timestamp::now()),
+            false => !operation.has_more_to_send(),
         };
         progress(runner.operation());
         runner.follow(is_enough, progress).await?;
@@ -63,10 +63,10 @@ impl Engine {
         &self,
         connection: &str,
         name: &str,
-        action: Action,
+        order: impl Into<Order>,
         errand: Errand,
     ) -> Result<Operation> {
-        let mut runner = self.admit(connection, name, &action.into(), errand).await?;
+        let mut runner = self.admit(connection, name, &order.into(), errand).await?;
         let (tell, ended) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
             let followed = runner.follow(|operation| operation.ended_at.is_some(), |_| {}).await;
@@ -79,6 +79,16 @@ impl Engine {
         ended.await.map_err(Problem::internal)?
     }
 
+    /// Starts an operation that is only a means to something else, and fails if that does.
+    pub(crate) async fn carry_out(&self, connection: &str, name: &str, order: Order) -> Result<()> {
+        match self.run_errand(connection, name, order, Errand::Asked).await?.failure {
+            Some(failure) => {
+                Err(Problem::new(Code::Rejected, failure.error_info.message).remedy(failure.advice))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The restart that suits the workload now.
     pub async fn fitting_restart(&self, connection: &str, name: &str) -> Result<Action> {
         let session = self.session(connection)?;
@@ -86,10 +96,14 @@ impl Engine {
         Ok(fitting_restart(session.adapter().await?, &workload, &cluster))
     }
 
-    /// Asks a procedure to stop its work and close, whichever process follows it.
+    /// Asks a procedure to stop its work and close, or a standing request to be withdrawn, whichever
+    /// process follows it.
     pub async fn cancel_operation(&self, id: String) -> Result<()> {
-        if !self.journalled(&id)?.operation.can_cancel() {
+        let operation = self.journalled(&id)?.operation;
+        if !operation.can_cancel() {
             return Err(Problem::new(Code::InvalidState, "It can no longer be cancelled."));
+        } else if operation.can_withdraw() {
+            self.session(&operation.connection)?.check_writable()?;
         }
         self.store.request_cancel(&id)
     }
@@ -103,7 +117,9 @@ impl Engine {
     ) -> Result<(Workload, Cluster)> {
         self.check_guard(session, name)?;
         let (workload, cluster) = self.fetch_for(session, name, action).await?;
-        session.adapter().await?.check(action, &workload, &cluster)?;
+        let adapter = session.adapter().await?;
+        check_is_offered(adapter, action)
+            .and_then(|()| adapter.check(action, &workload, &cluster))?;
         Ok((workload, cluster))
     }
 
@@ -146,8 +162,18 @@ impl Engine {
         let checked_at = Timestamp::now();
         let (workload, cluster) = self.fetch_for(&session, name, order.action).await?;
         let adapter = session.adapter().await?;
+        check_is_offered(adapter, order.action)?;
         let mut plan = adapter.plan(order, &workload, &cluster)?;
         adapter.check(order.action, &workload, &cluster)?;
+        if let Errand::Maintenance { .. } = errand
+            && let Effect { loses_data: true, warning: Some(loss), .. } =
+                adapter.effect(order.action, &workload)
+        {
+            return Err(Problem::new(
+                Code::NotConfirmed,
+                format!("A window loses no data, so pause it by itself. {loss}"),
+            ));
+        }
 
         let (id, origin, why) = match errand {
             Errand::Asked => (new_id(), self.origin, None),
@@ -161,7 +187,10 @@ impl Engine {
         };
         plan.title.extend(why);
         let operation = Operation::begin(id, connection, &workload, plan, origin, Timestamp::now());
-        let erases_traces = !matches!(operation.kind, Kind::Pause | Kind::Resume);
+        let erases_traces = !matches!(
+            operation.kind,
+            Kind::Pause | Kind::Resume | Kind::ListOffsets | Kind::Withdraw
+        );
         let traces = if erases_traces { traces_of(adapter, &workload) } else { Vec::new() };
         if !self.store.begin_operation(&operation, &traces, checked_at)? {
             return Err(Problem::new(Code::Busy, "Another operation got there first.")
@@ -170,6 +199,20 @@ impl Engine {
         tracing::info!(operation = operation.id, workload = ?name, "{} started", operation.title);
         self.announce(Change::Operations { connection: connection.to_owned() });
         Ok(Runner::new(self.clone(), operation, workload))
+    }
+}
+
+pub(crate) fn actions_of(adapter: &dyn Adapter) -> impl Iterator<Item = Action> {
+    Action::ALL.into_iter().chain(adapter.further_actions().iter().copied())
+}
+
+fn check_is_offered(adapter: &dyn Adapter, action: Action) -> Result<()> {
+    match actions_of(adapter)
+        .chain([Action::Create, Action::RestoreSettings])
+        .any(|it| it == action)
+    {
+        true => Ok(()),
+        false => Err(Problem::new(Code::Unsupported, "This system has no such action.")),
     }
 }
 

@@ -3,9 +3,7 @@
 use jiff::Timestamp;
 use penstock_model::configs::Difference;
 use penstock_model::offsets::RecordId;
-use penstock_model::operation::{
-    Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep, Request,
-};
+use penstock_model::operation::{Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep};
 use penstock_model::repair::{Fate, Recovery, Suspect, Work};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, Journalled};
@@ -48,6 +46,8 @@ pub struct OperationView {
     /// What it is waiting for now, where the steps do not say.
     pub activity: Option<String>,
     pub can_cancel: bool,
+    /// Whether cancelling it takes its request off the resource, where that still stands.
+    pub can_withdraw: bool,
     /// Whether it kept old offsets that can be restored.
     pub can_undo: bool,
     pub recovery: Option<RecoveryView>,
@@ -105,12 +105,13 @@ impl From<Journalled> for OperationView {
                 state: remote.map(|remote| remote.state.clone()),
                 steps: remote.map(|remote| remote.steps.clone()).unwrap_or_default(),
             }),
-            changes: match operation.steps.first().map(|step| &step.request) {
-                Some(Request::Save { changes, .. }) => changes.clone(),
-                _ => remote.map(|remote| remote.changes.clone()).unwrap_or_default(),
+            changes: match operation.steps.iter().find_map(|step| step.request.changes()) {
+                Some(changes) => changes.to_vec(),
+                None => remote.map(|remote| remote.changes.clone()).unwrap_or_default(),
             },
             state: operation.state(),
             can_cancel: operation.can_cancel(),
+            can_withdraw: operation.can_withdraw(),
             can_undo: operation.undoable().is_some(),
             recovery: if let Some(Work::Recovery(recovery)) = work {
                 Some(recovery.into())

@@ -13,13 +13,16 @@ mod console;
 mod dead_letters;
 mod export;
 pub mod files;
+mod flows;
 mod gate;
 mod history;
 pub mod logging;
 mod looks;
 mod maintenance;
+mod manifests;
 mod offset_edits;
 mod offsets;
+mod orphans;
 mod recovery;
 mod report;
 mod runner;
@@ -31,8 +34,9 @@ mod workloads;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use penstock_adapter::locked;
 pub use penstock_decode::Tally;
 use penstock_model::connection::Connection;
 use penstock_model::operation::Origin;
@@ -52,6 +56,7 @@ pub use crate::export::Export;
 pub use crate::gate::AT_ONCE;
 pub use crate::history::{HistoryFilter, OperationView};
 pub use crate::maintenance::WindowView;
+pub use crate::manifests::{ManifestDraft, ManifestPreview};
 pub use crate::offset_edits::{OffsetEdit, OffsetPreview};
 pub use crate::recovery::{RecoveryPreview, RecoveryRequest};
 pub use crate::report::{ReportFormat, ReportRequest};
@@ -126,11 +131,6 @@ impl Engine {
         sessions.insert(session.connection.id.clone(), Arc::clone(&session));
         session
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn blocking<T: Send + 'static>(

@@ -11,19 +11,29 @@ use penstock_model::operation::{Letters, Look, ReadTo, Wants};
 use penstock_model::record::Record;
 use penstock_model::workload::Workload;
 
-use crate::offsets::{group_positions, stored_offsets};
+use crate::offsets::{group_positions, request_offsets, stored_offsets};
 use crate::session::Session;
 use crate::topics::bounds_of;
 use crate::{Engine, blocking};
 
 impl Engine {
     /// What cannot be read is left out, with the reason. An operation can still close without it.
-    pub(crate) async fn look(&self, session: &Session, workload: Workload, wants: Wants) -> Look {
+    pub(crate) async fn look(
+        &self,
+        session: &Session,
+        workload: Workload,
+        wants: Wants,
+        may_write: bool,
+    ) -> Look {
         let mut look = Look::from(workload);
         let (name, mut problem) = (look.workload.id.clone(), None);
         let mut note = |why| problem = Some(why);
         if wants.offsets {
-            look.offsets = stored_offsets(session, &name).await.map_err(&mut note).ok();
+            let offsets = match may_write {
+                true => request_offsets(session, &look.workload).await,
+                false => stored_offsets(session, &name).await,
+            };
+            look.offsets = offsets.map_err(&mut note).ok();
             look.positions = look
                 .offsets
                 .as_ref()
@@ -41,7 +51,10 @@ impl Engine {
             look.part_configs = configs.await.map_err(&mut note).ok();
         }
         if let Some((topic, read_to)) = wants.letters {
-            look.letters = letters(session, name, topic, read_to).await.map_err(&mut note).ok();
+            look.letters = letters(session, look.workload.own_name().to_owned(), topic, read_to)
+                .await
+                .map_err(&mut note)
+                .ok();
         }
         look.problem = problem.map(|problem| look.workload.redactor().problem(problem));
         look

@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::Engine;
-use crate::offsets::stored_offsets;
 use crate::session::Session;
 use crate::topics::{leader_is_silent, locate};
 
@@ -86,7 +85,7 @@ impl Engine {
             if let OffsetEdit::Set { text } = &edit { Some(parse_offsets(text)?) } else { None };
         let session = self.session(&connection)?;
         let (workload, _) = self.check_allowed(&session, &name, Action::AlterOffsets).await?;
-        let current = stored_offsets(&session, &name).await?;
+        let current = self.current_offsets(&connection, &name).await?;
         let subscription = session.adapter().await?.subscription(&workload);
         let logs = match subscription {
             Some(_) => self.logs(&session, &name).await,

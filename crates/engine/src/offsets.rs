@@ -4,12 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::{SignedDuration, Timestamp};
+use penstock_adapter::KeepsOffsets;
 use penstock_kafka::{Kafka, Layout, Member, Positions};
+use penstock_model::action::Action;
 use penstock_model::msk;
 use penstock_model::offsets::{
     Bounds, Lag, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets, StoredOffset, Subscription,
     Topics,
 };
+use penstock_model::text::utc;
 use penstock_model::workload::{Cluster, Role, State, Workload};
 use penstock_model::{Code, Problem, Result};
 
@@ -18,6 +22,8 @@ use crate::{Change, Engine};
 
 /// The system is only a second source of positions, and must not hold up the first.
 const FALLBACK_PATIENCE: Duration = Duration::from_secs(3);
+/// A preview and its confirmation share one listing.
+const LISTING_LASTS: SignedDuration = SignedDuration::from_secs(30);
 
 impl Engine {
     pub async fn offsets(&self, connection: String, name: String) -> Result<Offsets> {
@@ -25,6 +31,32 @@ impl Engine {
         // The workload's total lag was renewed with them.
         self.announce(Change::Workloads { connection });
         Ok(offsets)
+    }
+
+    /// For the window, which then finds them in [`Self::offsets`].
+    pub async fn list_offsets(&self, connection: String, name: String) -> Result<()> {
+        self.session(&connection)?.live().listings.remove(&name);
+        self.current_offsets(&connection, &name).await.map(drop)
+    }
+
+    /// What the system has now. Where listing takes a write, that is an operation.
+    pub(crate) async fn current_offsets(
+        &self,
+        connection: &str,
+        name: &str,
+    ) -> Result<Vec<StoredOffset>> {
+        let session = self.session(connection)?;
+        if !session.connection.settings.system.traits().lists_offsets_on_request {
+            return stored_offsets(&session, name).await;
+        }
+        let recent = || {
+            let (offsets, at) = session.live().listings.get(name).cloned()?;
+            (Timestamp::now().duration_since(at) < LISTING_LASTS).then_some(offsets)
+        };
+        if recent().is_none() {
+            self.carry_out(connection, name, Action::ListOffsets.into()).await?;
+        }
+        recent().ok_or_else(|| Problem::new(Code::Busy, "Another operation came between."))
     }
 
     /// Leaves the broker alone if the caller already knows what is wrong with it.
@@ -90,7 +122,9 @@ impl Engine {
     }
 
     pub(crate) async fn refresh_session_lag(&self, session: &Session) {
-        if session.kafka.is_none() {
+        if session.connection.settings.system.traits().has_flows {
+            return self.refresh_backlogs(session).await;
+        } else if session.kafka.is_none() {
             return;
         }
         let surveyed = survey(session, &Self::all_known(session)).await;
@@ -226,9 +260,32 @@ pub(crate) async fn group_positions(session: &Session, sink: &Workload) -> Resul
 }
 
 pub(crate) async fn stored_offsets(session: &Session, name: &str) -> Result<Vec<StoredOffset>> {
+    keeper(session).await?.stored_offsets(name, &session.cluster().await?).await
+}
+
+/// For an operation, since it may write.
+pub(crate) async fn request_offsets(
+    session: &Session,
+    workload: &Workload,
+) -> Result<Vec<StoredOffset>> {
+    let offsets =
+        keeper(session).await?.request_offsets(workload, &session.cluster().await?).await?;
+    if session.connection.settings.system.traits().lists_offsets_on_request {
+        session.live().listings.insert(workload.id.clone(), (offsets.clone(), Timestamp::now()));
+    }
+    Ok(offsets)
+}
+
+async fn keeper(session: &Session) -> Result<&dyn KeepsOffsets> {
     let unsupported = || Problem::new(Code::Unsupported, "This system does not report offsets.");
-    let keeper = session.adapter().await?.offsets().ok_or_else(unsupported)?;
-    keeper.stored_offsets(name, &session.cluster().await?).await
+    session.adapter().await?.offsets().ok_or_else(unsupported)
+}
+
+/// The offsets that were last listed on request, with a note of when.
+fn listing(session: &Session, name: &str) -> Option<(Vec<StoredOffset>, String)> {
+    let (offsets, at) = session.live().listings.get(name).cloned()?;
+    let what = if offsets.is_empty() { "Nothing was committed" } else { "Listed" };
+    Some((offsets, format!("{what} at {}.", utc(at))))
 }
 
 pub(crate) fn not_a_sink(name: &str) -> Problem {
@@ -340,7 +397,13 @@ async fn from_system(
     subscription: &Subscription,
     why: Problem,
 ) -> Result<SinkOffsets> {
-    let (mut partitions, note) = match system_positions(session, name).await {
+    let (positions, listed) = match listing(session, name) {
+        Some((offsets, note)) => {
+            (Ok(offsets.iter().filter_map(StoredOffset::as_position).collect()), Some(note))
+        }
+        None => (system_positions(session, name).await, None),
+    };
+    let (mut partitions, note) = match positions {
         Ok(positions) if positions.is_empty() => (Vec::new(), "Nothing committed yet.".to_owned()),
         Ok(positions) => (
             positions
@@ -358,12 +421,15 @@ async fn from_system(
     Ok(SinkOffsets {
         group: subscription.group.clone(),
         partitions,
-        notes: vec![note],
+        notes: [note].into_iter().chain(listed).collect(),
         broker_problem: Some(why),
     })
 }
 
 async fn source_offsets(session: &Session, name: &str) -> Result<SourceOffsets> {
+    if let Some((offsets, note)) = listing(session, name) {
+        return Ok(SourceOffsets { offsets, notes: vec![note] });
+    }
     session.live().check_answering()?;
     let explained = |note: String| Ok(SourceOffsets { offsets: Vec::new(), notes: vec![note] });
     match stored_offsets(session, name).await {

@@ -2,22 +2,24 @@
 //!
 //! The decisions are the operation's own (`penstock_model::operation`). This is the I/O around them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
 use jiff::Timestamp;
+use penstock_adapter::Adapter;
 use penstock_model::operation::{Delivery, Next, Operation, Request};
 use penstock_model::redact::Redactor;
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 
 use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
-use crate::{Change, Engine, OperationView};
+use crate::{Change, Engine};
 
 const RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const LOGIN_RETRY: Duration = Duration::from_secs(15);
 const UNCONFIRMED_LOOK: Duration = Duration::from_secs(3);
+/// Between nudges. They begin at the first, and slow to the second.
+const NUDGES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(10));
 
 pub struct Runner {
     engine: Engine,
@@ -29,6 +31,8 @@ pub struct Runner {
     /// Whether the last thing done was a successful look. Nothing is sent without one.
     is_fresh: bool,
     may_send: bool,
+    /// When the system was last given a reason to look at the workload.
+    stirred_at: Instant,
     sends: Backoff,
     looks: Backoff,
 }
@@ -38,7 +42,7 @@ impl Runner {
         Self { workload: Some(workload), is_fresh: true, ..Self::unseen(engine, operation, true) }
     }
 
-    fn adopt(engine: Engine, saved: Operation, may_send: bool) -> Self {
+    pub fn adopt(engine: Engine, saved: Operation, may_send: bool) -> Self {
         let mut runner = Self::unseen(engine, saved, may_send);
         runner.operation.adopted(Timestamp::now());
         runner
@@ -46,11 +50,28 @@ impl Runner {
 
     fn unseen(engine: Engine, saved: Operation, may_send: bool) -> Self {
         let (operation, (sends, looks)) = (saved.clone(), Default::default());
-        Self { engine, operation, saved, workload: None, is_fresh: false, may_send, sends, looks }
+        Self {
+            engine,
+            operation,
+            saved,
+            workload: None,
+            is_fresh: false,
+            may_send,
+            stirred_at: Instant::now(),
+            sends,
+            looks,
+        }
     }
 
     pub fn operation(&self) -> &Operation {
         &self.operation
+    }
+
+    /// Has a procedure close without finishing its work. Anything else goes on.
+    pub fn roll_back(&mut self) {
+        if self.operation.procedure.is_some() {
+            self.operation.cancel(Timestamp::now());
+        }
     }
 
     /// Follows until the result is known, even through a journal that cannot be written for a while.
@@ -73,7 +94,9 @@ impl Runner {
         loop {
             // The connection may be edited meanwhile, for instance to correct its password.
             let session = self.engine.session(&self.operation.connection)?;
+            // A request may have taken effect since the last look, and is then not withdrawn.
             if self.operation.can_cancel()
+                && (!self.operation.can_withdraw() || (self.is_fresh && self.may_send))
                 && self.engine.store.is_cancel_requested(&self.operation.id)?
             {
                 self.operation.cancel(Timestamp::now());
@@ -111,7 +134,8 @@ impl Runner {
             Delivery::TryAgain(problem) => self.sends.after(Some(problem), RETRY),
             _ => Duration::ZERO,
         };
-        self.is_fresh = false;
+        (self.is_fresh, self.stirred_at) = (false, Instant::now());
+        session.live().listings.remove(&self.operation.workload);
         self.operation.delivered(delivery.masked(&self.redactor()), Timestamp::now());
         Ok(pause)
     }
@@ -146,15 +170,24 @@ impl Runner {
                     self.engine.note_configs(session, std::slice::from_ref(&workload), asked_at);
                 }
                 session.live().set_one(adapter, workload.clone(), asked_at);
-                let look = self.engine.look(session, workload, wants).await;
-                let judge = |step: &_, before: &_, now: &_| adapter.judge(step, before, now);
+                let look =
+                    self.engine.look(session, workload, wants, self.may_write(session)).await;
+                let judge =
+                    |step: &_, before: &_, _: &_| adapter.judge(step, before, &look.workload);
                 self.operation.observed(&look, judge, Timestamp::now());
                 self.workload = Some(look.workload);
                 let since = self.operation.steps.iter().rev().find_map(|step| step.started_at);
                 let age = asked_at
                     .duration_since(since.unwrap_or(self.operation.started_at))
                     .unsigned_abs();
-                (age / 10).clamp(first_look, steady_look)
+                self.nudge(session, adapter, (age / 5).clamp(NUDGES.0, NUDGES.1)).await;
+                match self.operation.ended_at.is_some()
+                    && !self.operation.is_settling()
+                    && self.operation.can_withdraw()
+                {
+                    true => UNCONFIRMED_LOOK,
+                    false => (age / 10).clamp(first_look, steady_look),
+                }
             }
             Err(problem) => {
                 let problem = self.redactor().problem(problem);
@@ -169,14 +202,29 @@ impl Runner {
         }
     }
 
+    /// Nothing else waits for it, so its failure is only logged.
+    async fn nudge(&mut self, session: &Session, adapter: &dyn Adapter, every: Duration) {
+        let is_due = self.operation.awaits_news() && self.stirred_at.elapsed() >= every;
+        if let Some(workload) = self.workload.as_ref().filter(|_| is_due && self.may_write(session))
+        {
+            if let Err(problem) = adapter.nudge(workload).await {
+                tracing::warn!(
+                    operation = self.operation.id,
+                    "no refresh was asked for: {:?}",
+                    problem.code
+                );
+            }
+            self.stirred_at = Instant::now();
+        }
+    }
+
+    fn may_write(&self, session: &Session) -> bool {
+        self.may_send && session.check_writable().is_ok()
+    }
+
     fn redactor(&self) -> Redactor {
         let live = self.workload.as_ref().map(Workload::redactor).unwrap_or_default();
-        match self.operation.step().map(|step| &step.request) {
-            Some(Request::Save { config: Some(config), .. }) => {
-                live.and(Redactor::for_config(config))
-            }
-            _ => live,
-        }
+        live.and(self.operation.step().map(|step| step.request.redactor()).unwrap_or_default())
     }
 
     fn save(&mut self) -> Result<()> {
@@ -191,96 +239,5 @@ impl Runner {
                 .announce(Change::Operations { connection: self.operation.connection.clone() });
         }
         Ok(())
-    }
-}
-
-impl Engine {
-    /// Takes over the operations whose process has ended, and follows each in the background. One
-    /// whose login this process lacks is left for a process that has it.
-    pub(crate) fn adopt_all_orphans(&self) -> Result<()> {
-        let can_follow = |op: &Operation| {
-            self.session(&op.connection).is_ok_and(|session| session.has_adapter())
-        };
-        for orphan in self.store.adopt_orphans(can_follow)? {
-            tokio::spawn(Runner::adopt(self.clone(), orphan, true).follow_for_good());
-        }
-        Ok(())
-    }
-
-    /// Brings an orphan on this workload to its end, so that another operation can start.
-    pub async fn finish_orphan(
-        &self,
-        connection: &str,
-        name: &str,
-        roll_back: bool,
-        progress: impl Fn(&Operation),
-    ) -> Result<Option<OperationView>> {
-        let wanted = |op: &Operation| op.connection == connection && op.workload == name;
-        let Some(orphan) = self.store.adopt_orphans(wanted)?.pop() else { return Ok(None) };
-        let has_ended =
-            |operation: &Operation| operation.ended_at.is_some() && !operation.is_settling();
-        let mut runner = Runner::adopt(self.clone(), orphan, true);
-        if roll_back {
-            runner.operation.cancel(Timestamp::now());
-        }
-        progress(&runner.operation);
-        runner.follow(has_ended, &progress).await?;
-        let ended = self.operation(&runner.operation.id);
-        if runner.operation.hold().is_some() {
-            tokio::spawn(runner.follow_for_good());
-        }
-        ended.map(Some)
-    }
-
-    /// Records the result of each orphan that has one by now. Nothing is sent, and an orphan that is
-    /// still under way is left for the next process.
-    pub async fn observe_orphans(&self, connection: &str, name: Option<&str>) -> Result<()> {
-        let is_here = |op: &Operation| {
-            op.connection == connection && name.is_none_or(|name| op.workload == name)
-        };
-        let observe = |orphan| async {
-            Runner::adopt(self.clone(), orphan, false)
-                .follow(|operation| !operation.is_settling(), |_| {})
-                .await
-        };
-        let simple = self.store.adopt_orphans(|op| is_here(op) && op.procedure.is_none())?;
-        join_all(simple.into_iter().map(observe)).await.into_iter().collect()
-    }
-
-    /// A warning for each repair whose process has ended. Only a process that may write can close one.
-    pub fn interrupted_repairs(&self, connection: &str) -> Result<Vec<String>> {
-        let warning = |op: Operation| {
-            Some(format!(
-                "A {} of “{}” was interrupted. {}",
-                op.kind.noun(),
-                op.workload,
-                op.unfinished_business()?
-            ))
-        };
-        Ok(self
-            .store
-            .orphans()?
-            .into_iter()
-            .filter(|op| op.connection == connection)
-            .filter_map(warning)
-            .collect())
-    }
-
-    /// What would be left undone if this process ended now.
-    pub fn unfinished_business(&self) -> Vec<String> {
-        let warning = |op: Operation| {
-            Some(format!(
-                "A {} of “{}” is under way. {}",
-                op.kind.noun(),
-                op.workload,
-                op.unfinished_business()?
-            ))
-        };
-        let repairs =
-            self.store.own_operations().unwrap_or_default().into_iter().filter_map(warning);
-        repairs
-            .chain(self.unfinished_windows().unwrap_or_default())
-            .chain(self.unfinished_bulk_runs())
-            .collect()
     }
 }

@@ -11,9 +11,10 @@ use penstock_kafka::Kafka;
 use penstock_model::action::Guard;
 use penstock_model::connection::Connection;
 use penstock_model::diagnosis::{Cause, Diagnosis, RestartHelps};
-use penstock_model::offsets::Lag;
+use penstock_model::offsets::{Lag, StoredOffset};
 use penstock_model::redact::Redactor;
-use penstock_model::watch::auto_restart::Condition;
+use penstock_model::watch::Severity;
+use penstock_model::watch::auto_restart::{Attempts, Condition, Policy};
 use penstock_model::workload::{Cluster, Config, Health, Part, State, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::Secrets;
@@ -34,6 +35,8 @@ const CLUSTER_FACTS_LAST: Duration = Duration::from_secs(60);
 const STALE_AFTER: SignedDuration = SignedDuration::from_secs(90);
 /// How long after its last use a connection still counts as being on screen.
 const VIEWED_FOR: Duration = Duration::from_secs(10);
+/// How long news of a change is gathered, on screen and off.
+const NEWS_GATHERS: (Duration, Duration) = (Duration::from_millis(300), Duration::from_secs(5));
 
 pub struct Session {
     pub connection: Connection,
@@ -60,6 +63,10 @@ pub struct Live {
     pub next_try: Option<Timestamp>,
     /// The config that this process last offered to the history, by workload.
     pub recorded_configs: HashMap<String, Config>,
+    /// What the latest list had to leave out.
+    pub gaps: Vec<String>,
+    /// By workload: the offsets that were last listed on request, and when.
+    pub listings: HashMap<String, (Vec<StoredOffset>, Timestamp)>,
     pub lags: HashMap<String, Lag>,
     pub lag_problem: Option<Problem>,
     pub watched: Watched,
@@ -72,12 +79,15 @@ pub struct Seen {
     /// The first failure, in a line. It is kept because working it out takes time.
     pub failure: Option<String>,
     pub condition: Condition,
+    /// The system's own auto-restart, if it has one.
+    pub own_restarts: Option<(Policy, Attempts)>,
     pub asked_at: Timestamp,
 }
 
 impl Seen {
     pub fn is_failing(&self) -> bool {
-        self.failure.is_some() || self.health.stuck.is_some()
+        self.failure.is_some()
+            || self.health.concerns.iter().any(|it| it.severity == Severity::Alarm)
     }
 }
 
@@ -182,6 +192,16 @@ impl Session {
         tokio::time::timeout(time, self.woken.notified()).await.ok();
     }
 
+    /// Returns a moment after the system has told of a change, so that a burst of them is one.
+    pub async fn news(&self) {
+        match self.adapter.get() {
+            Some(adapter) => adapter.changed().await,
+            None => std::future::pending().await,
+        }
+        let wait = if self.live().is_urgent() { NEWS_GATHERS.0 } else { NEWS_GATHERS.1 };
+        tokio::time::sleep(wait).await;
+    }
+
     /// For when somebody begins to look, the cluster is back, or the connection has been edited.
     pub fn wake(&self) {
         self.woken.notify_waiters();
@@ -243,7 +263,7 @@ impl Live {
         }
         self.workloads.retain(|_, seen| seen.asked_at >= asked_at);
         self.listed_at = self.listed_at.max(Some(asked_at));
-        self.problem = None;
+        (self.problem, self.gaps) = (None, adapter.gaps());
     }
 
     pub fn set_one(&mut self, adapter: &dyn Adapter, workload: Workload, asked_at: Timestamp) {
@@ -255,8 +275,9 @@ impl Live {
                 let (health, failure) =
                     (adapter.health(&workload), first_failure(adapter, &workload));
                 let condition = Condition::of(&workload, can_restart_help(adapter, &workload));
-                let seen =
-                    Seen { workload: Arc::new(workload), health, failure, condition, asked_at };
+                let (own_restarts, workload) =
+                    (adapter.own_restarts(&workload), Arc::new(workload));
+                let seen = Seen { workload, health, failure, condition, own_restarts, asked_at };
                 self.workloads.insert(seen.workload.id.clone(), seen);
             }
         }

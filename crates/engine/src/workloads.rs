@@ -19,7 +19,7 @@ use penstock_store::Sighting;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::gate::fitting_restart;
+use crate::gate::{actions_of, fitting_restart};
 use crate::session::{Live, Seen, Session, headline};
 use crate::watch::{Circumstances, Expiry};
 use crate::{Change, Engine};
@@ -42,7 +42,7 @@ pub struct WorkloadRow {
     pub name: String,
     pub state: String,
     pub status: Status,
-    /// Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
+    /// Whether any part has failed, or its system has raised an alarm. A paused workload can still have failed parts.
     pub failing: bool,
     pub role: String,
     pub plugin: Option<String>,
@@ -70,6 +70,8 @@ pub struct WorkloadList {
     pub rows: Option<Vec<WorkloadRow>>,
     pub cluster: Cluster,
     pub workers: usize,
+    /// What it had to leave out, each as a sentence.
+    pub gaps: Vec<String>,
     pub freshness: Freshness,
     pub lag_problem: Option<Problem>,
 }
@@ -130,6 +132,11 @@ impl Engine {
         Ok(())
     }
 
+    /// The name that a workload is listed under, from one that may leave out its namespace.
+    pub async fn full_name(&self, connection: &str, typed: &str) -> Result<String> {
+        self.session(connection)?.adapter().await?.full_name(typed).await
+    }
+
     /// What was last seen, at once and with no request.
     pub async fn workloads(&self, connection: String) -> Result<WorkloadList> {
         let session = self.session(&connection)?;
@@ -145,6 +152,7 @@ impl Engine {
         Ok(WorkloadList {
             rows: live.listed_at.map(|_| rows),
             cluster: live.cluster(),
+            gaps: live.gaps.clone(),
             workers: parts.filter_map(|part| part.worker.as_ref()).collect::<BTreeSet<_>>().len(),
             freshness: freshness(&live, live.listed_at),
             lag_problem: live.lag_problem.clone(),
@@ -187,7 +195,9 @@ impl Engine {
             note: seen.health.note.clone(),
             facts: adapter.facts(&seen.workload),
             actions,
-            effects: Action::ALL.map(|action| adapter.effect(action, &seen.workload)).into(),
+            effects: actions_of(adapter)
+                .map(|action| adapter.effect(action, &seen.workload))
+                .collect(),
             restart: fitting_restart(adapter, &seen.workload, &live.cluster()),
             own,
             tasks,
@@ -306,7 +316,7 @@ impl Engine {
         let cluster = live.cluster();
         let allowed =
             |action| guard.check().and_then(|()| adapter.check(action, &seen.workload, &cluster));
-        Ok(Action::ALL.map(|action| Availability::new(action, allowed(action))).into())
+        Ok(actions_of(adapter).map(|action| Availability::new(action, allowed(action))).collect())
     }
 
     /// Once a setting that a recovery left is gone, the same value is somebody's own choice.

@@ -1,6 +1,6 @@
 //! Explains a request that got no reply.
 
-use std::error::Error as _;
+use std::error::Error;
 
 use penstock_model::{Code, Problem, Stage};
 
@@ -41,14 +41,34 @@ const TLS_FAILURES: [(&[&str], &str, &str); 6] = [
     (&["corrupt message"], "does not speak TLS", "Try http:// in place of https://."),
 ];
 
+/// What an HTTP library says of a request that got no reply.
+pub struct Symptoms {
+    pub causes: String,
+    /// The request could not even be made.
+    pub is_builder: bool,
+    pub is_connect: bool,
+    pub is_timeout: bool,
+}
+
+impl From<&reqwest::Error> for Symptoms {
+    fn from(error: &reqwest::Error) -> Self {
+        Self {
+            causes: causes(error),
+            is_builder: error.is_builder(),
+            is_connect: error.is_connect(),
+            is_timeout: error.is_timeout(),
+        }
+    }
+}
+
 /// `proxy` is the one that the connection names, if any. Only that is then reached directly.
 pub fn no_reply(
     Service { noun, usual_port }: Service,
     base: &str,
     proxy: Option<&str>,
-    error: &reqwest::Error,
+    symptoms: impl Into<Symptoms>,
 ) -> NoReply {
-    let detail = causes(error);
+    let Symptoms { causes: detail, is_builder, is_connect, is_timeout } = symptoms.into();
     let lower = detail.to_lowercase();
     let says = |words: &str| lower.contains(words);
     let (near, near_noun) =
@@ -57,14 +77,14 @@ pub fn no_reply(
         Problem::new(code, message).remedy(remedy).at(stage)
     };
     let tls = TLS_FAILURES.iter().find(|(signs, ..)| signs.iter().any(|sign| says(sign)));
-    let problem = if error.is_builder() {
+    let problem = if is_builder {
         failed(
             Code::InvalidInput,
             Stage::Settings,
             format!("{base} cannot be sent this login."),
             "Enter the password or token again, on one line.",
         )
-    } else if error.is_timeout() && !error.is_connect() {
+    } else if is_timeout && !is_connect {
         let remedy = format!("The {noun} may be overloaded or hung. Check its log.");
         failed(
             Code::Timeout,
@@ -91,7 +111,7 @@ pub fn no_reply(
     } else if says("refused") {
         let remedy = format!("Check the port, and that the {near_noun} is running.");
         failed(Code::Unreachable, Stage::Tcp, format!("{near} refused the connection."), &remedy)
-    } else if error.is_connect() {
+    } else if is_connect {
         let stage = if says("handshake") { Stage::Tls } else { Stage::Tcp };
         failed(
             Code::Unreachable,
@@ -120,13 +140,13 @@ pub fn no_reply(
     };
     // TLS 1.3 refuses a client's certificate only after the client has begun to send.
     NoReply {
-        may_have_arrived: !error.is_connect() && !error.is_builder() && tls.is_none(),
+        may_have_arrived: !is_connect && !is_builder && tls.is_none(),
         problem: problem.detail(&detail),
     }
 }
 
 /// The chain of causes, without the outermost, which only repeats the URL.
-pub fn causes(error: &reqwest::Error) -> String {
+pub fn causes(error: &dyn Error) -> String {
     let chain = std::iter::successors(error.source(), |cause| (*cause).source());
     let causes: Vec<String> = chain.map(ToString::to_string).collect();
     if causes.is_empty() { error.to_string() } else { causes.join(": ") }

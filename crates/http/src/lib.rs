@@ -11,7 +11,7 @@ mod setup;
 pub use reqwest::{Method, StatusCode};
 
 pub use crate::client::Client;
-pub use crate::failure::NoReply;
+pub use crate::failure::{NoReply, Symptoms, causes, no_reply};
 pub use crate::reply::Reply;
 
 /// What is being called, in the words that errors use.

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::configs::Edit;
+use crate::flow::Revision;
 use crate::operation::Kind;
 use crate::repair::Work;
+use crate::watch::auto_restart::Policy;
 use crate::{Code, Problem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -27,9 +29,18 @@ pub enum Action {
     Create,
     Update,
     Delete,
+    /// Deletes the workload and creates it anew, for a change that cannot be made in place.
+    Recreate,
+    /// Sets the system's own auto-restart.
+    SetAutoRestart,
+    /// Has the system list the offsets, where that takes a write.
+    ListOffsets,
+    /// Removes a request that was left on the workload, and that no operation follows.
+    Withdraw,
 }
 
 impl Action {
+    /// Those that every system is asked about.
     pub const ALL: [Self; 10] = [
         Self::Pause,
         Self::Resume,
@@ -51,17 +62,35 @@ pub struct Order {
     pub part: Option<String>,
     /// Replaces the system's deadline for each step.
     pub timeout_seconds: Option<u32>,
+    /// Replaces the workload's grace period for this kind of action, and stays.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub grace_seconds: Option<u32>,
     /// What a repair is to do. Only the engine makes one, from a preview.
     #[serde(skip)]
     pub work: Option<Work>,
     /// The config to write. Only the engine makes one, from a preview.
     #[serde(skip)]
     pub edit: Option<Edit>,
+    /// The manifest to write. Only the engine makes one, from a preview.
+    #[serde(skip)]
+    pub revision: Option<Revision>,
+    #[serde(skip)]
+    pub policy: Option<Policy>,
 }
 
 impl From<Action> for Order {
     fn from(action: Action) -> Self {
-        Self { action, part: None, timeout_seconds: None, work: None, edit: None }
+        Self {
+            action,
+            part: None,
+            timeout_seconds: None,
+            grace_seconds: None,
+            work: None,
+            edit: None,
+            revision: None,
+            policy: None,
+        }
     }
 }
 
@@ -85,6 +114,14 @@ pub struct Effect {
     pub text: String,
     /// A cost or a risk that nobody would expect.
     pub warning: Option<String>,
+    /// Whether the warning is of a loss, which nobody must cause unasked.
+    pub loses_data: bool,
+}
+
+impl Effect {
+    pub fn new(action: Action, text: impl Into<String>, warning: Option<String>) -> Self {
+        Self { action, text: text.into(), warning, loses_data: false }
+    }
 }
 
 /// Conditions that disable every action, whatever the workload's state.

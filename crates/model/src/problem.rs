@@ -16,6 +16,8 @@ pub enum Code {
     Tls,
     LoginRefused,
     Forbidden,
+    /// The system has said beforehand that it would forbid it.
+    NotPermitted,
     SecretMissing,
     UnexpectedReply,
     ServerError,
@@ -23,6 +25,8 @@ pub enum Code {
     Throttled,
     Rejected,
     Unsupported,
+    /// The cluster answers, and does not have the system.
+    NotInstalled,
     UnaddressableName,
     TooLarge,
     NoBroker,
@@ -48,6 +52,7 @@ impl Code {
         matches!(
             self,
             Self::ReadOnly
+                | Self::NotPermitted
                 | Self::InvalidState
                 | Self::Busy
                 | Self::Stale

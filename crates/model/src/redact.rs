@@ -189,7 +189,15 @@ impl Echoes {
 }
 
 fn is_secret(key: &str, value: &str) -> bool {
-    let key = key.to_lowercase();
+    // In a manifest's path only the end describes the value. What leads there names its owner.
+    let field = key.strip_prefix('/').and_then(|path| path.rsplit('/').next());
+    let is_plain = |field: &str| {
+        field.to_lowercase().ends_with("name") || ["true", "false", "{}"].contains(&value)
+    };
+    if field.is_some_and(is_plain) {
+        return false;
+    }
+    let key = field.unwrap_or(key).to_lowercase();
     let letters: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
     !value.is_empty()
         && !is_reference(value)

@@ -8,10 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::msk;
 use crate::operation::RemoteOperation;
 use crate::redact::Redactor;
 use crate::trace::Trace;
+use crate::watch::Concern;
+use crate::{msk, numaflow, strimzi};
 
 /// What a system says about itself.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, TS)]
@@ -59,6 +60,11 @@ impl State {
         Self::Updating,
         Self::Deleting,
     ];
+
+    /// Of a workload whose system has stopped reporting on it.
+    pub fn unknown() -> Self {
+        Self::Other("UNKNOWN".to_owned())
+    }
 
     /// Whether somebody chose this state, as opposed to a failure or a rebalance causing it.
     pub fn is_chosen(&self) -> bool {
@@ -153,8 +159,8 @@ impl fmt::Display for Status {
 pub struct Health {
     pub status: Status,
     pub note: Option<String>,
-    /// Why no action can move it, if the system has left it between two states.
-    pub stuck: Option<String>,
+    /// What is wrong beyond a failed part, masked.
+    pub concerns: Vec<Concern>,
 }
 
 /// Something that only some systems tell of a workload, such as its capacity.
@@ -166,12 +172,24 @@ pub struct Fact {
     pub prominent: bool,
 }
 
+impl Fact {
+    /// Those that have a value.
+    pub fn all<const N: usize>(facts: [(&'static str, Option<String>, bool); N]) -> Vec<Self> {
+        let fact = |(label, value, prominent): (_, Option<String>, _)| {
+            Some(Self { label, value: value?, prominent })
+        };
+        facts.into_iter().filter_map(fact).collect()
+    }
+}
+
 /// What a system's own rules need to know of a workload, and nothing else reads.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Particulars {
     #[default]
     None,
     Msk(Arc<msk::Connector>),
+    Strimzi(Arc<strimzi::Connector>),
+    Numaflow(Arc<numaflow::Pipeline>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -245,6 +263,14 @@ impl Workload {
             config: Config::default(),
             operations: None,
             particulars: Particulars::None,
+        }
+    }
+
+    /// The name that it runs under. Its id can also say where it is.
+    pub fn own_name(&self) -> &str {
+        match &self.particulars {
+            Particulars::Strimzi(connector) => &connector.name,
+            _ => &self.id,
         }
     }
 

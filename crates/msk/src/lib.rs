@@ -13,11 +13,10 @@ mod profiles;
 mod requests;
 mod wire;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
-use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait};
+use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait, locked};
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::{Aws, Unlocked};
 use penstock_model::converters::Checks;
@@ -139,8 +138,8 @@ impl Adapter for Msk {
         msk::plan(order, connector)
     }
 
-    fn judge(&self, step: &Step, before: &Observation, now: &Observation) -> Judgement {
-        msk::judge(step, before, now)
+    fn judge(&self, step: &Step, before: &Observation, now: &Workload) -> Judgement {
+        msk::judge(step, before, &Observation::of(now))
     }
 
     fn subscription(&self, connector: &Workload) -> Option<Subscription> {
@@ -166,9 +165,4 @@ impl KeepsOffsets for Msk {
         );
         Err(Problem::new(Code::Unsupported, message))
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

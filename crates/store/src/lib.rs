@@ -94,9 +94,9 @@ impl Store {
         Ok(Self { database: Mutex::new(database), path, owner })
     }
 
-    /// Where recoveries save the records that they set aside. Nothing in it is ever removed.
-    pub fn recovered_folder(&self) -> Result<PathBuf> {
-        let folder = self.path.with_file_name("recovered");
+    /// A folder for files that operations save, such as records set aside. Nothing in it is ever removed.
+    pub fn own_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.path.with_file_name(name);
         private_folder(&folder).map_err(|error| storage_problem(&folder, &error))?;
         Ok(folder)
     }

@@ -122,7 +122,11 @@ pub fn run(command: &mut Command) -> Result<()> {
 }
 
 pub fn missing(program: &str) -> String {
-    format!(
-        "{program} could not be run; the lab needs a JDK (17 or later) and Maven, and for AWS, Python 3"
-    )
+    let needs = match program {
+        "micromamba" => "it fetches kube-apiserver and etcd; see https://mamba.readthedocs.io",
+        "python3" => "the stand-in for AWS needs Python 3",
+        "openssl" => "it makes the lab's keys",
+        _ => "the lab needs a JDK (17 or later) and Maven",
+    };
+    format!("{program} could not be run; {needs}")
 }

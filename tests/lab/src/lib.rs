@@ -1,15 +1,18 @@
 //! A real Kafka broker and a real distributed Connect worker, on loopback, for tests and the sandbox.
-//! `msk` stands in for AWS.
+//! `kubernetes` is a real API server. `msk`, `strimzi` and `numaflow` stand in for those systems.
 
 mod jars;
 mod kafka;
+pub mod kubernetes;
 pub mod msk;
+pub mod numaflow;
 mod postgres;
 mod python;
 mod registry;
 pub mod sandbox;
 mod secured;
 mod servers;
+pub mod strimzi;
 mod worker;
 
 use std::time::{Duration, Instant};

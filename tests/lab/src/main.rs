@@ -5,8 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use penstock_lab::kubernetes::{ApiServer, Crds};
 use penstock_lab::msk::{self, Aws, Moto};
+use penstock_lab::numaflow::{self, Numaflow};
+use penstock_lab::strimzi::{self, Operator};
 use penstock_lab::{Lab, sandbox};
+use serde_json::json;
 use tokio::process::Command;
 
 #[derive(Parser)]
@@ -17,6 +21,9 @@ struct Arguments {
     /// Add a connection to a stand-in for Amazon MSK Connect; it needs Python 3
     #[arg(long)]
     msk: bool,
+    /// Add a real Kubernetes API server, with stand-ins for Strimzi and Numaflow; it needs micromamba
+    #[arg(long)]
+    kubernetes: bool,
 }
 
 #[tokio::main]
@@ -45,6 +52,10 @@ async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
     println!("Connect  {}\nKafka    {}", lab.connect_url, lab.bootstrap);
     let aws = match arguments.msk {
         true => Some(start_aws(&lab, &home).await?),
+        false => None,
+    };
+    let _kubernetes = match arguments.kubernetes {
+        true => Some(start_kubernetes(&lab, &home).await?),
         false => None,
     };
     let cli = sibling("penstock")?;
@@ -95,6 +106,32 @@ async fn start_aws(lab: &Lab, home: &Path) -> Result<(Aws, Moto)> {
     add_connection(home, &[&place[..], &keys].concat()).await?;
     println!("AWS      {}", aws.url);
     Ok((aws, moto))
+}
+
+async fn start_kubernetes(lab: &Lab, home: &Path) -> Result<(Operator, Numaflow, ApiServer)> {
+    let server = ApiServer::start(&lab.folder.join("kubernetes")).await?;
+    server.install(Crds::Current).await?;
+    let (kafka, streams) = (server.namespace("kafka").await?, server.namespace("streams").await?);
+    let (operator, controller) =
+        tokio::try_join!(strimzi::sandbox::start(&kafka, lab), numaflow::sandbox::start(&streams))?;
+    let file = lab.folder.join("kubeconfig");
+    std::fs::write(
+        &file,
+        kafka.kubeconfig(&controller.front.url, json!({ "token": kafka.access.token })),
+    )?;
+    let file = file.display().to_string();
+    add_connection(
+        home,
+        &["Strimzi stand-in", "--strimzi", "--kubeconfig", &file, "--bootstrap", &lab.bootstrap],
+    )
+    .await?;
+    add_connection(
+        home,
+        &["Numaflow stand-in", "--numaflow", "--kubeconfig", &file, "--namespace", &streams.name],
+    )
+    .await?;
+    println!("Kubernetes  KUBECONFIG={file}");
+    Ok((operator, controller, server))
 }
 
 async fn add_connection(home: &Path, arguments: &[&str]) -> Result<()> {

@@ -118,6 +118,18 @@ impl Lab {
         .await
     }
 
+    /// The same servers, for a task that needs its own handle. It does not keep them running.
+    pub(crate) fn handle(&self) -> Self {
+        let Self { bootstrap, connect_url, folder, http, .. } = self;
+        Self {
+            bootstrap: bootstrap.clone(),
+            connect_url: connect_url.clone(),
+            folder: folder.clone(),
+            http: http.clone(),
+            _servers: Vec::new(),
+        }
+    }
+
     /// Another Connect cluster on the same broker, with Connect's defaults except for `settings`.
     /// Given the same name again, it is another worker of that cluster. Dropping it kills the worker.
     pub async fn another_cluster(&self, name: &str, settings: &str) -> Result<Self> {

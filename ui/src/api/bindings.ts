@@ -1,6 +1,6 @@
 // Generated from the Rust types by `./dev bindings`. Do not edit.
 
-export type Action = "pause" | "resume" | "stop" | "restart" | "restart-failed" | "restart-part" | "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete";
+export type Action = "pause" | "resume" | "stop" | "restart" | "restart-failed" | "restart-part" | "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete" | "recreate" | "set-auto-restart" | "list-offsets" | "withdraw";
 
 export type Anchor = { "from": "position", before: number, } | { "from": "around", offset: Offset, before: number, } | { "from": "forward", offset: Offset, } | { "from": "backward", offset: Offset, };
 
@@ -19,7 +19,11 @@ export type AutoRestart = {
 /**
  * Whether the policy is the connection's default, and not the workload's own.
  */
-inherited: boolean, standing: RestartStanding, explanation: string,
+inherited: boolean,
+/**
+ * Whether the system does the restarting. The next one is then not before `next_at`.
+ */
+by_system: boolean, standing: RestartStanding, explanation: string,
 /**
  * Since it was last healthy for long enough.
  */
@@ -83,6 +87,15 @@ unjudged: number, unjudged_reason: string | null,
  */
 notes: Array<string>, };
 
+/**
+ * A reason not to make a change in place.
+ */
+export type Blocker = { text: string,
+/**
+ * Whether the system forbids it, as opposed to advising against it.
+ */
+is_forbidden: boolean, };
+
 export type BulkItem = { workload: string, result: BulkResult, detail: string | null, };
 
 export type BulkResult = "waiting" | "running" | "done" | "failed" | "skipped";
@@ -124,7 +137,7 @@ export type Cluster = { version: string | null, kafka_cluster_id: string | null,
 /**
  * What went wrong, for code to branch on. These names are public: add, never rename.
  */
-export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "throttled" | "rejected" | "unsupported" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
+export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "not-permitted" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "throttled" | "rejected" | "unsupported" | "not-installed" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
 
 export type CollectedReport = { id: string, not_collected: Array<ReportGap>, };
 
@@ -138,7 +151,7 @@ export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
 /**
  * These names are public: add, never rename.
  */
-export type ConcernKind = "offline" | "settings-left-on" | "stuck" | "failed" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
+export type ConcernKind = "offline" | "settings-left-on" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
 
 /**
  * A config as it is typed.
@@ -163,7 +176,11 @@ values: { [key in string]: string },
 /**
  * Settings outside the config, which Penstock does not apply.
  */
-ignored: Array<string>, };
+ignored: Array<string>,
+/**
+ * Where a Kubernetes resource says that it belongs.
+ */
+namespace: string | null, };
 
 export type ConfigFormat = "json" | "properties" | "yaml";
 
@@ -302,6 +319,12 @@ secrets_from: string | null,
  */
 in_memory: boolean, };
 
+export type Edge = { from: string, to: string,
+/**
+ * The tags that a message needs to take it.
+ */
+condition: string | null, };
+
 /**
  * What an action will do, for the person who is asked to confirm it.
  */
@@ -309,7 +332,11 @@ export type Effect = { action: Action, text: string,
 /**
  * A cost or a risk that nobody would expect.
  */
-warning: string | null, };
+warning: string | null,
+/**
+ * Whether the warning is of a loss, which nobody must cause unasked.
+ */
+loses_data: boolean, };
 
 export type Encoding = "text" | "base64";
 
@@ -350,7 +377,7 @@ records: Deadline | null, offsets: Deadline | null,
  */
 notes: Array<string>, };
 
-export type Export = { "export": "report", id: string, format: ReportFormat, } | { "export": "record", connection: string, id: RecordId, field: RecordField, } | { "export": "results", query: TopicQuery, spans: Array<Span>, } | { "export": "config", connection: string, name: string, format: ConfigFormat, } | { "export": "connections" };
+export type Export = { "export": "report", id: string, format: ReportFormat, } | { "export": "record", connection: string, id: RecordId, field: RecordField, } | { "export": "results", query: TopicQuery, spans: Array<Span>, } | { "export": "config", connection: string, name: string, format: ConfigFormat, } | { "export": "manifest", connection: string, name: string, } | { "export": "connections" };
 
 /**
  * Something that only some systems tell of a workload, such as its capacity.
@@ -363,7 +390,29 @@ prominent: boolean, };
 
 export type Fate = "waiting" | "set-aside" | "passed";
 
+/**
+ * The command line prints this as JSON, so its fields are public: add, never rename.
+ */
+export type Flow = { vertices: Array<Vertex>, edges: Array<Edge>,
+/**
+ * The messages that wait between its vertices.
+ */
+backlog: Offset | null,
+/**
+ * Why backlog, rates or errors are missing.
+ */
+gap: string | null, pause: PauseProgress | null, pause_grace: Grace | null, deletion_grace: Grace | null, };
+
 export type Freshness = { updated_at: string | null, stale: boolean, problem: Problem | null, next_try: string | null, };
+
+/**
+ * The longest wait for a backlog to drain.
+ */
+export type Grace = {
+/**
+ * Its name in the spec.
+ */
+field: string, seconds: number, };
 
 export type GroupPage<R> = { group: string, position: Offset | null, start: Offset, end: Offset,
 /**
@@ -402,6 +451,25 @@ client_config: string | null, };
  * A trace saved before an operation that may erase it, already masked.
  */
 export type KeptTrace = { part: string, label: string, worker: string | null, trace: string, };
+
+/**
+ * A context in a kubeconfig, with nothing secret of it.
+ */
+export type KubeContext = { name: string, namespace: string, server: string | null, is_current: boolean, skips_verification: boolean, };
+
+export type Kubernetes = {
+/**
+ * With none, the files that `KUBECONFIG` names, or else `~/.kube/config`.
+ */
+kubeconfig: string | null,
+/**
+ * Always named, so that switching `kubectl` to another cluster does not move the connection.
+ */
+context: string,
+/**
+ * At least one, or [`Self::ALL`] alone.
+ */
+namespaces: Array<string>, };
 
 /**
  * A sink's lag over all of its partitions.
@@ -453,6 +521,36 @@ was: string | null, };
 export type Login = { "method": "none" } | { "method": "basic", user: string, } | { "method": "bearer" };
 
 /**
+ * A manifest as it is typed.
+ */
+export type ManifestDraft = { connection: string, yaml: string,
+/**
+ * The workload that was opened. Without one, it is whichever the text names.
+ */
+opened: string | null,
+/**
+ * The version of its config that was opened, or previewed.
+ */
+replaces: string | null, };
+
+/**
+ * The command line prints this as JSON, so its fields are public: add, never rename.
+ */
+export type ManifestPreview = { name: string, creates: boolean, changes: Array<Difference>,
+/**
+ * With none, no reason is known not to make the change in place.
+ */
+blockers: Array<Blocker>,
+/**
+ * The one to take comes first.
+ */
+rollouts: Array<RolloutOption>,
+/**
+ * The version of the config that this was compared with.
+ */
+replaces: string | null, };
+
+/**
  * An operation or an outside change.
  */
 export type Mark = { at: string, title: string, failed: boolean, };
@@ -498,7 +596,7 @@ edit: OffsetEdit, skipped: Offset | null, replayed: Offset | null, };
 
 export type Offsets = { "role": "sink" } & SinkOffsets | { "role": "source" } & SourceOffsets;
 
-export type OperationKind = "PAUSE" | "RESUME" | "STOP" | "RESTART" | "RECOVER" | "ALTER_OFFSETS" | "RESET_OFFSETS" | "CREATE" | "UPDATE" | "DELETE" | "OUTSIDE_CHANGE";
+export type OperationKind = "PAUSE" | "RESUME" | "STOP" | "RESTART" | "RECOVER" | "ALTER_OFFSETS" | "RESET_OFFSETS" | "CREATE" | "UPDATE" | "DELETE" | "RECREATE" | "LIST_OFFSETS" | "WITHDRAW" | "OUTSIDE_CHANGE";
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -512,6 +610,10 @@ has_traces: boolean,
  * What it is waiting for now, where the steps do not say.
  */
 activity: string | null, can_cancel: boolean,
+/**
+ * Whether cancelling it takes its request off the resource, where that still stands.
+ */
+can_withdraw: boolean,
 /**
  * Whether it kept old offsets that can be restored.
  */
@@ -528,7 +630,11 @@ export type Order = { action: Action, part: string | null,
 /**
  * Replaces the system's deadline for each step.
  */
-timeout_seconds: number | null, };
+timeout_seconds: number | null,
+/**
+ * Replaces the workload's grace period for this kind of action, and stays.
+ */
+grace_seconds?: number | null, };
 
 /**
  * Who asked.
@@ -568,6 +674,15 @@ export type PartitionOffsets = { position: Offset | null, start: Offset | null, 
 expired: Offset | null, past_end: boolean, task: number | null, note: string | null, topic: string, partition: number, };
 
 export type PartitionTrend = { trend: Trend | null, topic: string, partition: number, };
+
+/**
+ * How far a pause has got.
+ */
+export type PauseProgress = { sources_stopped: boolean, grace_ends_at: string | null,
+/**
+ * Known once it is paused.
+ */
+drained: boolean | null, };
 
 /**
  * Bytes as JSON can carry them: as they are when they are UTF-8, otherwise as base64.
@@ -704,6 +819,17 @@ only_if_it_helps: boolean, };
  */
 export type RestartStanding = "off" | "watching" | "due" | "waiting" | "used-up" | "would-not-help" | "resting" | "read-only" | "in-maintenance" | "busy" | "stale";
 
+/**
+ * How a changed manifest is put into effect.
+ */
+export type Rollout = "in-place" | "recreate" | "recreate-discarding";
+
+export type RolloutOption = { rollout: Rollout, steps: Array<string>, effect: Effect,
+/**
+ * Why it cannot be taken.
+ */
+refusal: Problem | null, };
+
 export type Sasl = { mechanism: Mechanism,
 /**
  * For OAUTHBEARER, the client id. The login's secret is then the client secret. For
@@ -819,7 +945,7 @@ unread: Array<Unread>, offsets_left: Offset | null,
  */
 notes: Array<string>, candidates: Array<Candidates>, };
 
-export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws;
+export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws | { "kind": "strimzi" } & Kubernetes | { "kind": "numaflow" } & Kubernetes;
 
 /**
  * The command line prints these as JSON, so their fields are public: add, never rename.
@@ -878,7 +1004,27 @@ follow: boolean, limit: number, };
 /**
  * What a kind of system has at all, so that the window leaves out what it never could enable.
  */
-export type Traits = { stops: boolean, restarts_parts: boolean, creates: boolean,
+export type Traits = {
+/**
+ * What it calls a workload.
+ */
+noun: string,
+/**
+ * What it calls a workload's parts, in the plural.
+ */
+parts_noun: string,
+/**
+ * What it calls the records that wait for a workload.
+ */
+lag_noun: string, stops: boolean, restarts: boolean, restarts_parts: boolean,
+/**
+ * Whether auto-restart is its own, and is set on each workload.
+ */
+restarts_by_itself: boolean,
+/**
+ * Whether a workload can be made from a plugin and a config.
+ */
+creates: boolean,
 /**
  * Whether it lists its plugins, and validates a config before it is saved.
  */
@@ -890,7 +1036,23 @@ shows_workers: boolean,
 /**
  * Whether it keeps operations of its own, which are read in full only when asked for.
  */
-keeps_operations: boolean, };
+keeps_operations: boolean,
+/**
+ * Whether its workloads have offsets, topics and a broker.
+ */
+uses_kafka: boolean,
+/**
+ * Whether listing offsets takes a write, and so is an operation.
+ */
+lists_offsets_on_request: boolean,
+/**
+ * Whether a workload is a graph, with grace periods, and is edited as a whole manifest.
+ */
+has_flows: boolean,
+/**
+ * Whether a change is written to a resource, for a controller to carry out.
+ */
+is_declarative: boolean, };
 
 /**
  * A sparkline.
@@ -907,6 +1069,30 @@ heights: Array<number>, rising: boolean, };
 export type Unread = { at: TopicPartition, from: Offset, until: Offset, good_so_far: Offset, };
 
 export type Verify = "full" | "no-hostname" | "off";
+
+export type Vertex = { name: string,
+/**
+ * Source, map, reduce or sink.
+ */
+role: string, status: Status,
+/**
+ * Its pods that are ready, and those that there are.
+ */
+pods: [number, number] | null,
+/**
+ * The messages that wait for it.
+ */
+backlog: Offset | null, is_full: boolean,
+/**
+ * Messages a second, over the last minute.
+ */
+rate: number | null,
+/**
+ * Whether it keeps state that does not outlive its pods.
+ */
+is_volatile: boolean, errors: Array<VertexError>, };
+
+export type VertexError = { replica: string, container: string, at: string | null, message: string, details: string, };
 
 /**
  * How the app keeps watch. Stored as JSON.
@@ -962,7 +1148,7 @@ expiry: Expiry | null,
  */
 last_moved: string | null, lag_problem: Problem | null, freshness: Freshness, name: string, state: string, status: Status,
 /**
- * Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
+ * Whether any part has failed, or its system has raised an alarm. A paused workload can still have failed parts.
  */
 failing: boolean, role: string, plugin: string | null, parts: number,
 /**
@@ -994,11 +1180,15 @@ export type WorkloadList = {
 /**
  * Trouble first. Absent until the cluster has answered once.
  */
-rows: Array<WorkloadRow> | null, cluster: Cluster, workers: number, freshness: Freshness, lag_problem: Problem | null, };
+rows: Array<WorkloadRow> | null, cluster: Cluster, workers: number,
+/**
+ * What it had to leave out, each as a sentence.
+ */
+gaps: Array<string>, freshness: Freshness, lag_problem: Problem | null, };
 
 export type WorkloadRow = { name: string, state: string, status: Status,
 /**
- * Whether any part has failed, or it is stuck. A paused workload can still have failed parts.
+ * Whether any part has failed, or its system has raised an alarm. A paused workload can still have failed parts.
  */
 failing: boolean, role: string, plugin: string | null, parts: number,
 /**
@@ -1030,6 +1220,7 @@ export type Commands = {
   connections: { args: Record<string, never>, result: Array<ConnectionView> };
   has_keychain: { args: Record<string, never>, result: boolean };
   aws_profiles: { args: Record<string, never>, result: Array<AwsProfile> };
+  kube_contexts: { args: { kubeconfig: string | null }, result: Array<KubeContext> };
   save_connection: { args: { draft: Draft }, result: Connection };
   test_connection: { args: { draft: Draft }, result: TestResult };
   remove_connection: { args: { id: string }, result: null };
@@ -1051,11 +1242,17 @@ export type Commands = {
   preview_config: { args: { draft: ConfigDraft }, result: ConfigPreview };
   save_config: { args: { draft: ConfigDraft }, result: string };
   config_history: { args: { connection: string, name: string }, result: Array<ConfigVersion> };
+  flow: { args: { connection: string, name: string }, result: Flow };
+  open_manifest: { args: { connection: string, name: string }, result: ManifestDraft };
+  read_manifest_file: { args: { path: string }, result: string };
+  preview_manifest: { args: { draft: ManifestDraft }, result: ManifestPreview };
+  apply_manifest: { args: { draft: ManifestDraft, rollout: Rollout, grace_seconds: number | null }, result: string };
   act: { args: { connection: string, name: string, order: Order }, result: string };
   operations: { args: { filter: HistoryFilter }, result: Array<OperationView> };
   running_operations: { args: Record<string, never>, result: Array<OperationView> };
   kept_traces: { args: { operation: string }, result: Array<KeptTrace> };
   offsets: { args: { connection: string, name: string }, result: Offsets };
+  list_offsets: { args: { connection: string, name: string }, result: null };
   find_bad_records: { args: { connection: string, name: string, unread: Array<Unread> | null }, result: Stretch };
   console: { args: { request: ConsoleRequest }, result: GroupPage<RecordView> };
   topics: { args: { connection: string }, result: Array<Topic> };

@@ -16,6 +16,7 @@ import { Field } from "../connections/Field";
 import { Target } from "../repairs/Plan";
 import { notifyFailure } from "../shell/toasts";
 import { AtStake } from "../watching/AtStake";
+import { offered } from "../workloads/actions";
 import { Remark, usePlan } from "./selection";
 
 export const BULK_ACTIONS = { pause: "Pause", resume: "Resume", stop: "Stop", restart: "Restart" };
@@ -32,7 +33,8 @@ export function BulkDialog({ connection, names, action: first }: BulkDialogProps
   const [action, setAction] = useState(first);
   const [run, setRun] = useState<string | null>(null);
   const { field, plan, acting, preview } = usePlan(connection.id, names, action);
-  const title = `${BULK_ACTIONS[action]} ${plan ? count(acting.length, "connector") : "connectors"}`;
+  const { noun, uses_kafka } = connection.traits;
+  const title = `${BULK_ACTIONS[action]} ${plan ? count(acting.length, noun) : `${noun}s`}`;
   if (run) return <Progress title={title} id={run} />;
   return (
     <Confirm
@@ -55,13 +57,15 @@ export function BulkDialog({ connection, names, action: first }: BulkDialogProps
             label="Action"
             value={action}
             options={BULK_ACTIONS}
-            disabled={connection.traits.stops ? [] : ["stop"]}
+            disabled={(["stop", "restart"] as const).filter(
+              (it) => offered(connection, [it]).length === 0,
+            )}
             onChange={setAction}
           />
         </Field>
       )}
       {preview}
-      {acting.length > 0 && (action === "pause" || action === "stop") && (
+      {uses_kafka && acting.length > 0 && (action === "pause" || action === "stop") && (
         <AtStake connection={connection.id} names={acting} stopping={action === "stop"} />
       )}
     </Confirm>
@@ -100,7 +104,7 @@ function Progress({ title, id }: { title: string; id: string }) {
               <Table
                 label="Results"
                 columns={[
-                  ["Connector", "minmax(0, 1fr)"],
+                  ["Name", "minmax(0, 1fr)"],
                   ["Result", "90px"],
                   ["", "minmax(0, 2fr)"],
                 ]}

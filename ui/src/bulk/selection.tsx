@@ -69,7 +69,7 @@ function PlanTable({ plan }: { plan: Planned[] }) {
     <Table
       label="Preview"
       columns={[
-        ["Connector", "minmax(0, 1fr)"],
+        ["Name", "minmax(0, 1fr)"],
         ["Action", "90px"],
         ["", "minmax(0, 2fr)"],
       ]}
@@ -80,7 +80,11 @@ function PlanTable({ plan }: { plan: Planned[] }) {
           text={skipped ? "Skip" : (VERBS[action] ?? action)}
           tone={skipped ? "quiet" : ""}
         />,
-        <Remark key="why" text={skipped ?? warning} tone={skipped ? "quiet" : "warn"} />,
+        <Remark
+          key="why"
+          text={skipped ?? warning}
+          tone={skipped ? "quiet" : "warn whole-remark"}
+        />,
       ])}
     />
   );

@@ -73,6 +73,7 @@ const HEADLINES: Partial<Record<Code, [string, LucideIcon]>> = {
   "server-error": ["The server reports an error", ServerCrash],
   "unexpected-reply": ["Something else answered", FileQuestion],
   "not-found": ["Not found", FileQuestion],
+  "not-installed": ["It is not installed here", FileQuestion],
   storage: ["The data folder cannot be used", CircleAlert],
 };
 

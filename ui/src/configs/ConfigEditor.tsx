@@ -57,7 +57,7 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
       return path ? call("read_config_file", { path }) : null;
     },
     onSuccess: (file) => {
-      if (file) replace(creates ? file.values : { ...file.values, name: opened.opened ?? "" });
+      if (file) replace(creates ? file.values : { ...file.values, name: opened.values.name ?? "" });
     },
   });
   const review = () => {

@@ -47,7 +47,7 @@ export function ConfigHistory({ connection, name, unavailable }: HistoryProps) {
               }
             >
               <Differences changes={changes} />
-              {index > 0 && (
+              {index > 0 && !connection.traits.has_flows && (
                 <div>
                   <CommandButton
                     command={{

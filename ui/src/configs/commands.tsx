@@ -5,10 +5,12 @@ import type { Action, ConfigDraft, ConnectionView, WorkloadDetail } from "../api
 import { Confirm } from "../common/Confirm";
 import { openDialog } from "../common/Dialog";
 import { whyNotWritable } from "../connections/form";
+import { DrainDialog } from "../flows/DrainDialog";
+import { applyManifest, editManifest } from "../flows/ManifestEditor";
 import { follow, Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { notifyFailure } from "../shell/toasts";
-import { WhatItDoes } from "../workloads/actions";
+import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
 import { ConfigEditor, type Editing } from "./ConfigEditor";
 import { ConfigReview } from "./ConfigReview";
 import type { Values } from "./values";
@@ -23,7 +25,7 @@ function withConfig(
   call("open_config", { connection: id, name }).then(use, notifyFailure);
 }
 
-export function newConnector(connection: ConnectionView): Command {
+function newConnector(connection: ConnectionView): Command {
   const opened = { connection: connection.id, values: {}, opened: null, replaces: null };
   return {
     label: "New connector…",
@@ -31,6 +33,12 @@ export function newConnector(connection: ConnectionView): Command {
     unavailable: whyNotWritable(connection),
     run: () => edit({ connection, opened, values: {} }),
   };
+}
+
+/** The ways that the system has to make a new workload. */
+export function creatingCommands(connection: ConnectionView): Command[] {
+  if (connection.traits.has_flows) return [applyManifest(connection)];
+  return connection.traits.creates ? [newConnector(connection)] : [];
 }
 
 export function rollBack(connection: ConnectionView, name: string, values: Values): void {
@@ -41,6 +49,7 @@ export function rollBack(connection: ConnectionView, name: string, values: Value
 
 export function configCommands(connection: ConnectionView, detail: WorkloadDetail) {
   const { name, actions } = detail;
+  const { has_flows } = connection.traits;
   const reason = (wanted: Action) => actions.find(({ action }) => action === wanted)?.reason;
   const remove = async () => {
     const order = { action: "delete", part: null, timeout_seconds: null } as const;
@@ -48,13 +57,15 @@ export function configCommands(connection: ConnectionView, detail: WorkloadDetai
   };
   return {
     edit: {
-      label: "Edit config…",
+      label: has_flows ? "Edit YAML…" : "Edit config…",
       icon: Pencil,
       unavailable: reason("update"),
       run: () =>
-        withConfig(connection, name, (opened) =>
-          edit({ connection, opened, values: opened.values }),
-        ),
+        has_flows
+          ? editManifest(connection, name)
+          : withConfig(connection, name, (opened) =>
+              edit({ connection, opened, values: opened.values }),
+            ),
     },
     clone: {
       label: "Clone…",
@@ -75,16 +86,20 @@ export function configCommands(connection: ConnectionView, detail: WorkloadDetai
       unavailable: reason("delete"),
       run: () =>
         openDialog(
-          <Confirm
-            title={`Delete ${name}?`}
-            verb="Delete"
-            irreversible
-            mustType={connection.environment === "production" ? name : undefined}
-            run={remove}
-          >
-            <Target connection={connection} />
-            <WhatItDoes detail={detail} action="delete" />
-          </Confirm>,
+          has_flows ? (
+            <DrainDialog connection={connection} name={name} action="delete" />
+          ) : (
+            <Confirm
+              title={`Delete ${name}?`}
+              verb="Delete"
+              irreversible
+              mustType={connection.environment === "production" ? name : undefined}
+              run={remove}
+            >
+              <Target connection={connection} />
+              <WhatItDoes effect={effectOf(detail, "delete")} />
+            </Confirm>
+          ),
         ),
     },
   } satisfies Record<string, Command>;

@@ -1,10 +1,8 @@
-import { useId } from "react";
-
 import type { Aws, AwsLogin } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
 import { Choices } from "../common/Inputs";
-import { Field, Fold, TextField } from "./Field";
+import { Field, Fold, SelectField, TextField } from "./Field";
 import { SecretField } from "./SecretField";
 
 const METHODS: Record<AwsLogin["method"], string> = {
@@ -76,7 +74,6 @@ export function AwsFields({ aws, onChange }: AwsFieldsProps) {
 }
 
 function ProfileField({ aws, chosen, onChange }: AwsFieldsProps & { chosen: string }) {
-  const id = useId();
   const { data, error } = useBackend("aws_profiles", {}, ONCE);
   const profiles = data ?? [];
   const regionOf = (name: string) => profiles.find((profile) => profile.name === name)?.region;
@@ -91,26 +88,14 @@ function ProfileField({ aws, chosen, onChange }: AwsFieldsProps & { chosen: stri
       ? "Your AWS files have no profile. Make one with: aws configure sso"
       : "From your AWS files. It is the one used, whatever the environment holds.";
   return (
-    <Field label="Profile">
-      <select
-        className="input"
-        aria-label="AWS profile"
-        aria-describedby={id}
-        value={chosen}
-        onChange={(event) => choose(event.target.value)}
-      >
-        {!profiles.some(({ name }) => name === chosen) && (
-          <option value={chosen}>{chosen || "Choose a profile"}</option>
-        )}
-        {profiles.map(({ name, kind }) => (
-          <option key={name} value={name}>
-            {name} ({kind})
-          </option>
-        ))}
-      </select>
-      <small id={id} className={error ? "bad wrap" : ""}>
-        {error ? problemOf(error).message : hint}
-      </small>
-    </Field>
+    <SelectField
+      label="Profile"
+      placeholder="Choose a profile"
+      value={chosen}
+      options={profiles.map(({ name, kind }) => [name, `${name} (${kind})`])}
+      hint={hint}
+      error={error && problemOf(error).message}
+      onChange={choose}
+    />
   );
 }

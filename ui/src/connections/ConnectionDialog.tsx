@@ -25,14 +25,20 @@ import {
   needsLogin,
   type SecretEntry,
   SYSTEMS,
+  usesKafka,
   withEnvironment,
 } from "./form";
 import { KeptIn, SecretsContext } from "./SecretField";
 import { ServerFields } from "./ServerFields";
 import { TestResults } from "./TestResults";
 
-/** The slot of each system's own secret. */
-const SERVERS: Record<Form["kind"], string> = { connect: "connect", msk: "aws" };
+/** What answers for each system. In lower case, it is the slot of the system's own secret. */
+const SERVERS: Record<Form["kind"], string> = {
+  connect: "Connect",
+  msk: "AWS",
+  strimzi: "Kubernetes",
+  numaflow: "Kubernetes",
+};
 
 interface ConnectionDialogProps {
   original?: ConnectionView;
@@ -84,7 +90,7 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
         (slot) => [slot, "From the imported file"] as const,
       ),
     ]),
-    asksFor: asksForSecret ? SERVERS[form.kind] : undefined,
+    asksFor: asksForSecret ? SERVERS[form.kind].toLowerCase() : undefined,
     enter: (slot: string, entry: SecretEntry) =>
       change({ secrets: { ...form.secrets, [slot]: entry } }),
   };
@@ -154,14 +160,16 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               onChange={(inMemory) => change({ inMemory })}
             />
           )}
-          <CountField
-            label="Commit interval"
-            placeholder="60"
-            value={form.commit_interval_seconds}
-            onChange={(commit_interval_seconds) => change({ commit_interval_seconds })}
-          >
-            <span className="quiet">seconds: the workers' offset.flush.interval.ms</span>
-          </CountField>
+          {usesKafka(form) && (
+            <CountField
+              label="Commit interval"
+              placeholder="60"
+              value={form.commit_interval_seconds}
+              onChange={(commit_interval_seconds) => change({ commit_interval_seconds })}
+            >
+              <span className="quiet">seconds: the workers' offset.flush.interval.ms</span>
+            </CountField>
+          )}
           <Field label="Access">
             <Checkbox checked={form.read_only} onChange={(read_only) => change({ read_only })}>
               Read-Only <span className="quiet">Look, but never change anything.</span>
@@ -172,12 +180,7 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               {error ? (
                 <ProblemCallout problem={problemOf(error)} />
               ) : (
-                test.data && (
-                  <TestResults
-                    system={form.kind === "msk" ? "AWS" : "Connect"}
-                    result={test.data}
-                  />
-                )
+                test.data && <TestResults system={SERVERS[form.kind]} result={test.data} />
               )}
             </div>
           )}

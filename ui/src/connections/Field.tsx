@@ -71,6 +71,53 @@ export function CountField({ value, onChange, ...field }: CountFieldProps) {
   );
 }
 
+interface SelectFieldProps {
+  label: string;
+  placeholder: string;
+  /** It is offered even if it is no longer among the options. */
+  value: string;
+  /** Each one's value and text. */
+  options: [string, string][];
+  hint: string;
+  error?: string | null;
+  onChange: (value: string) => void;
+}
+
+export function SelectField({
+  label,
+  placeholder,
+  value,
+  options,
+  hint,
+  error,
+  onChange,
+}: SelectFieldProps) {
+  const id = useId();
+  return (
+    <Field label={label}>
+      <select
+        className="input"
+        aria-label={label}
+        aria-describedby={id}
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      >
+        {!options.some(([known]) => known === value) && (
+          <option value={value}>{value || placeholder}</option>
+        )}
+        {options.map(([known, text]) => (
+          <option key={known} value={known}>
+            {text}
+          </option>
+        ))}
+      </select>
+      <small id={id} className={error ? "bad wrap" : "wrap"}>
+        {error ?? hint}
+      </small>
+    </Field>
+  );
+}
+
 interface FileFieldProps {
   label: string;
   placeholder: string;

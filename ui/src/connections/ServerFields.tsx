@@ -10,8 +10,9 @@ import { count } from "../common/format";
 import { AwsFields } from "./AwsFields";
 import { LoginFields, TransportFields, transportSummary } from "./EndpointFields";
 import { Fold, TextField } from "./Field";
-import { type Form, withClientConfig } from "./form";
+import { type Form, usesKafka, withClientConfig } from "./form";
 import { KafkaFields, kafkaSummary } from "./KafkaFields";
+import { KubernetesFields } from "./KubernetesFields";
 
 interface ServerFieldsProps {
   form: Form;
@@ -42,9 +43,15 @@ export function ServerFields({ form, change, unfolded }: ServerFieldsProps) {
     onChange: (to: Form["connect"]) => change({ [server]: to }),
   });
   const registryLogin = form.registry.login.method === "none" ? [] : ["login"];
+  const kubernetes = (
+    <KubernetesFields place={form.kubernetes} onChange={(kubernetes) => change({ kubernetes })} />
+  );
+  if (!usesKafka(form)) return kubernetes;
   return (
     <>
-      {form.kind === "msk" ? (
+      {form.kind === "strimzi" ? (
+        kubernetes
+      ) : form.kind === "msk" ? (
         <AwsFields aws={form.msk} onChange={(msk) => change({ msk })} />
       ) : (
         <>

@@ -58,13 +58,20 @@ function awsLogins({ system, kafka }: Shared): string[] {
   ];
 }
 
+function placesOf(system: Shared["system"]) {
+  if (system.kind === "connect") return [system.urls, system.proxy?.url];
+  if (system.kind === "msk") return [system.region, system.endpoint];
+  return [
+    `context ${system.context} of ${system.kubeconfig ?? "your kubeconfig"}`,
+    system.namespaces,
+  ];
+}
+
 /** It names every host and variable, since importing lets the one be sent to the other. */
 function Entry({ connection }: { connection: Shared }) {
   const { name, skipped, system, kafka, schema_registry: registry } = connection;
   const hosts = [
-    ...(system.kind === "msk"
-      ? [system.region, system.endpoint]
-      : [system.urls, system.proxy?.url]),
+    ...placesOf(system),
     kafka?.bootstrap,
     kafka?.sasl?.oauth?.token_url,
     kafka?.client_config,

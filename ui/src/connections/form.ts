@@ -9,6 +9,7 @@ import type {
   Endpoint,
   Environment,
   KafkaSettings,
+  Kubernetes,
   Pair,
   Settings,
   System,
@@ -44,9 +45,13 @@ const NO_ENDPOINT: Endpoint = {
 
 const NO_AWS: Aws = { region: "", login: { method: "profile", name: "" }, endpoint: null };
 
+const NO_KUBERNETES: Kubernetes = { kubeconfig: null, context: "", namespaces: [] };
+
 export const SYSTEMS: Record<System["kind"], string> = {
   connect: "Kafka Connect",
-  msk: "Amazon MSK Connect",
+  msk: "MSK Connect",
+  strimzi: "Strimzi",
+  numaflow: "Numaflow",
 };
 
 const NO_KAFKA: KafkaSettings = {
@@ -71,6 +76,7 @@ export interface Form extends Pick<
   kind: System["kind"];
   connect: Endpoint;
   msk: Aws;
+  kubernetes: Kubernetes;
   kafka: KafkaSettings;
   registry: Endpoint;
   /** By slot. */
@@ -103,6 +109,7 @@ export function formOf(settings?: Settings): Form {
     kind: system?.kind ?? "connect",
     connect: system?.kind === "connect" ? system : NO_ENDPOINT,
     msk: system?.kind === "msk" ? system : NO_AWS,
+    kubernetes: system && "context" in system ? system : NO_KUBERNETES,
     kafka: settings?.kafka ?? NO_KAFKA,
     registry: settings?.schema_registry ?? NO_ENDPOINT,
     secrets: Object.fromEntries(variables),
@@ -139,6 +146,15 @@ function tidied(endpoint: Endpoint): Endpoint {
   return { ...endpoint, headers: filled(headers), proxy: proxy?.url.trim() ? proxy : null };
 }
 
+export function usesKafka({ kind }: Form): boolean {
+  return kind !== "numaflow";
+}
+
+function systemOf({ kind, connect, msk, kubernetes }: Form): System {
+  if (kind === "connect") return { ...tidied(connect), kind };
+  return kind === "msk" ? { ...msk, kind } : { ...kubernetes, kind };
+}
+
 export function draftOf(form: Form, original: Pick<Draft, "id" | "copy_of">): Draft {
   const { name, environment, colour, read_only, commit_interval_seconds, kafka } = form;
   const draft: Draft = {
@@ -152,12 +168,9 @@ export function draftOf(form: Form, original: Pick<Draft, "id" | "copy_of">): Dr
       colour,
       read_only,
       commit_interval_seconds,
-      system:
-        form.kind === "msk"
-          ? { ...form.msk, kind: "msk" }
-          : { ...tidied(form.connect), kind: "connect" },
-      kafka: { ...kafka, properties: filled(kafka.properties) },
-      schema_registry: tidied(form.registry),
+      system: systemOf(form),
+      kafka: usesKafka(form) ? { ...kafka, properties: filled(kafka.properties) } : null,
+      schema_registry: usesKafka(form) ? tidied(form.registry) : null,
       secrets: {},
     },
   };

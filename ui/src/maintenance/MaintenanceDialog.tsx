@@ -46,8 +46,10 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
     >
       <Target connection={connection} />
       <p>
-        Sources are paused first. Sinks are paused once they have drained, or when the grace period
-        is over. Ending the window resumes only what it paused.
+        {connection.traits.has_flows
+          ? "Each pipeline drains for its own grace period. One that a pause would cost data is left running."
+          : "Sources are paused first. Sinks are paused once they have drained, or when the grace period is over."}{" "}
+        Ending the window resumes only what it paused.
       </p>
       <TextField label="Name" placeholder="db-upgrade" value={name} onChange={setName} />
       {connections.length > 1 && (
@@ -67,16 +69,20 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
         </Field>
       )}
       {field}
-      <CountField
-        label="Grace period"
-        placeholder={`${USUAL_GRACE_SECONDS}`}
-        value={grace}
-        onChange={setGrace}
-      >
-        <span className="quiet">seconds</span>
-      </CountField>
+      {!connection.traits.has_flows && (
+        <CountField
+          label="Grace period"
+          placeholder={`${USUAL_GRACE_SECONDS}`}
+          value={grace}
+          onChange={setGrace}
+        >
+          <span className="quiet">seconds</span>
+        </CountField>
+      )}
       {preview}
-      {acting.length > 0 && <AtStake connection={connection.id} names={acting} />}
+      {connection.traits.uses_kafka && acting.length > 0 && (
+        <AtStake connection={connection.id} names={acting} />
+      )}
     </Confirm>
   );
 }

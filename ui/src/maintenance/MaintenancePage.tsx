@@ -142,7 +142,7 @@ function Members({ window: { connection, members } }: { window: WindowView }) {
     <Table
       label="Connectors"
       columns={[
-        ["Connector", "minmax(0, 1fr)"],
+        ["Name", "minmax(0, 1fr)"],
         ["Type", "60px"],
         ["Result", "110px"],
         ["Unread at pause", "110px"],

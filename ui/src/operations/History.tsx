@@ -40,7 +40,7 @@ export function History({ connection, workload, connections }: HistoryProps) {
   const columns: [string, string][] = [
     ["Operation", "minmax(150px, 1.7fr)"],
     ["State", "minmax(200px, 1.1fr)"],
-    [connections ? "Connector" : "Result", "minmax(0, 2.4fr)"],
+    [connections ? "Of" : "Result", "minmax(0, 2.4fr)"],
     ["From", "minmax(50px, 0.7fr)"],
     ["Started", "minmax(60px, 0.8fr)"],
     ["Took", "48px"],

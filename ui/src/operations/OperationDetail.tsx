@@ -16,7 +16,12 @@ const OUTCOMES: Record<Outcome, string> = {
   stuck: "Stuck: it is between two states, and cannot be retried",
 };
 
-const STILL_AT_WORK = "Unconfirmed: the deadline passed with the cluster still at work";
+/** By error code, where that says more than the outcome. */
+const HEADINGS: Partial<Record<string, string>> = {
+  StillInProgress: "Unconfirmed: the deadline passed with the cluster still at work",
+  ControllerDidNotAnswer: "Unconfirmed: nothing has carried the request out",
+  NotDeleted: "It has not gone",
+};
 
 export function OperationDetail({ operation }: { operation: OperationView }) {
   const { id, outcome, error_info, advice, note, before, after, steps, remote } = operation;
@@ -34,7 +39,7 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
     <>
       {outcome && (
         <Callout tone={outcome === "unconfirmed" ? "warn" : "bad"}>
-          <h3>{error_info?.code === "StillInProgress" ? STILL_AT_WORK : OUTCOMES[outcome]}</h3>
+          <h3>{HEADINGS[error_info?.code ?? ""] ?? OUTCOMES[outcome]}</h3>
           <p>{error_info?.message}</p>
           <p>
             <b>{advice}</b>

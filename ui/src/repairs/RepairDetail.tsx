@@ -21,7 +21,8 @@ const MOST_PEEKS = 24;
 
 export function CancelButton({ operation }: { operation: OperationView }) {
   const cancel = () => void call("cancel_operation", { id: operation.id }).catch(notifyFailure);
-  return operation.can_cancel && <Button onClick={cancel}>Cancel and put back</Button>;
+  const label = operation.can_withdraw ? "Withdraw the request" : "Cancel and put back";
+  return operation.can_cancel && <Button onClick={cancel}>{label}</Button>;
 }
 
 export function RepairDetail({ operation }: { operation: OperationView }) {

@@ -3,12 +3,21 @@ import { Eraser, LifeBuoy, MoveHorizontal } from "lucide-react";
 import type { Action, ConnectionView, WorkloadDetail } from "../api/bindings";
 import { openDialog } from "../common/Dialog";
 import type { Command } from "../shell/commands";
+import { notifyFailure } from "../shell/toasts";
+import { listOffsets } from "./listing";
 import { OffsetsDialog } from "./OffsetsDialog";
 import { OffsetsPreview } from "./OffsetsPreview";
 import { RecoverDialog } from "./RecoverDialog";
 
-export function repairCommands(connection: ConnectionView, { name, actions }: WorkloadDetail) {
+export function repairCommands(
+  connection: ConnectionView,
+  { name, role, actions }: WorkloadDetail,
+) {
   const reason = (wanted: Action) => actions.find(({ action }) => action === wanted)?.reason;
+  // The form starts from the offsets as they are, which only a sink's broker tells unasked.
+  const mustList =
+    connection.traits.lists_offsets_on_request && (role !== "sink" || !connection.kafka);
+  const alter = () => openDialog(<OffsetsDialog connection={connection} name={name} />);
   return {
     recover: {
       label: "Recover…",
@@ -20,7 +29,8 @@ export function repairCommands(connection: ConnectionView, { name, actions }: Wo
       label: "Change offsets…",
       icon: MoveHorizontal,
       unavailable: reason("alter-offsets"),
-      run: () => openDialog(<OffsetsDialog connection={connection} name={name} />),
+      run: () =>
+        mustList ? void listOffsets(connection.id, name).then(alter, notifyFailure) : alter(),
     },
     reset: {
       label: "Reset offsets…",

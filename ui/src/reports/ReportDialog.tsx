@@ -3,7 +3,7 @@ import "./reports.css";
 import { FileDown } from "lucide-react";
 import { useState } from "react";
 
-import type { ReportFormat } from "../api/bindings";
+import type { ConnectionView, ReportFormat } from "../api/bindings";
 import { ONCE, useBackend } from "../api/queries";
 import { Button, CommandButton, CopyButton } from "../common/Button";
 import { DataState } from "../common/DataState";
@@ -20,7 +20,7 @@ const LONGEST_PREVIEW = 2_000_000;
 const INERT_LINKS = "<style>a { pointer-events: none } body { margin-block: 1rem }</style>";
 
 /** On these workloads, or on all if none is named. */
-export function reportCommand(connection: string, workloads: string[]): Command {
+export function reportCommand(connection: ConnectionView, workloads: string[]): Command {
   return {
     label: "Export report",
     icon: FileDown,
@@ -29,7 +29,13 @@ export function reportCommand(connection: string, workloads: string[]): Command 
   };
 }
 
-function ReportDialog({ connection, workloads }: { connection: string; workloads: string[] }) {
+function ReportDialog({
+  connection: { id: connection, traits },
+  workloads,
+}: {
+  connection: ConnectionView;
+  workloads: string[];
+}) {
   const [format, setFormat] = useState<ReportFormat>("html");
   const [payloads, setPayloads] = useState(false);
   const report = useBackend(
@@ -43,17 +49,19 @@ function ReportDialog({ connection, workloads }: { connection: string; workloads
   const gaps = report.data?.not_collected.length ?? 0;
   const subject =
     workloads.length > 1
-      ? count(workloads.length, "connector")
-      : (workloads[0] ?? "all connectors");
+      ? count(workloads.length, traits.noun)
+      : (workloads[0] ?? `all ${traits.noun}s`);
   return (
     <Dialog title={`Report on ${subject}`} wide>
       <div className="dialog-body stack">
         <div className="row">
           <Choices label="Format" value={format} options={FORMATS} onChange={setFormat} />
           <span className="spacer" />
-          <Checkbox checked={payloads} onChange={setPayloads}>
-            Include the contents of records
-          </Checkbox>
+          {traits.uses_kafka && (
+            <Checkbox checked={payloads} onChange={setPayloads}>
+              Include the contents of records
+            </Checkbox>
+          )}
         </div>
         {text.data === undefined ? (
           <div className="report">

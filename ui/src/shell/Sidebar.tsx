@@ -1,7 +1,7 @@
-import { Cloud, Lock, Plug, Plus, SunMoon } from "lucide-react";
+import { Boxes, Cloud, Lock, type LucideIcon, Plug, Plus, SunMoon, Workflow } from "lucide-react";
 
 import logo from "../../../icons/icon.svg";
-import type { ConnectionView, Environment } from "../api/bindings";
+import type { ConnectionView, Environment, System } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { Button, CommandButton, CommandMenu } from "../common/Button";
 import type { Tone } from "../common/StatusBadge";
@@ -17,6 +17,13 @@ import {
   themes,
 } from "./globalCommands";
 import { go } from "./navigation";
+
+const SYSTEM_ICONS: Record<System["kind"], LucideIcon> = {
+  connect: Plug,
+  msk: Cloud,
+  strimzi: Boxes,
+  numaflow: Workflow,
+};
 
 interface SidebarProps {
   connections: ConnectionView[];
@@ -106,6 +113,7 @@ function PageItem({ command, current, count, tone }: PageItemProps) {
 
 function Item({ connection, current }: { connection: ConnectionView; current: boolean }) {
   const { id, name, colour, trouble, failing, read_only } = connection;
+  const Icon = SYSTEM_ICONS[connection.system.kind];
   return (
     <button
       type="button"
@@ -114,11 +122,7 @@ function Item({ connection, current }: { connection: ConnectionView; current: bo
       data-colour={colour}
       onClick={() => go({ page: "list", connection: id })}
     >
-      {connection.system.kind === "msk" ? (
-        <Cloud className="labelled" aria-hidden />
-      ) : (
-        <Plug className="labelled" aria-hidden />
-      )}
+      <Icon className="labelled" aria-hidden />
       <span className="spacer clip">{name}</span>
       {trouble ? (
         <small className="quiet">{needsLogin(connection) ? "needs login" : "offline"}</small>

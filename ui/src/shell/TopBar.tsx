@@ -36,28 +36,30 @@ export function TopBar({
   );
 }
 
-const FROM_THE_BROKER: CommandName[] = ["offsets", "dead_letters", "topics"];
+const BEYOND_THE_LIST: CommandName[] = ["offsets", "dead_letters", "topics", "flow"];
 
 /** A failure shows up in the list's own state, so the command has nothing to say about it. */
 export function useRefresh(connection: string): Command {
   const refresh = useMutation({
     mutationFn: () => call("refresh", { connection }),
     onSettled: () => {
-      for (const name of FROM_THE_BROKER) void queryClient.invalidateQueries({ queryKey: [name] });
+      for (const name of BEYOND_THE_LIST) void queryClient.invalidateQueries({ queryKey: [name] });
     },
   });
   return { label: "Refresh", icon: RefreshCw, key: `${MODIFIER} R`, run: () => refresh.mutate() };
 }
 
-export function topicsCommand({ id, kafka }: ConnectionView): Command {
+/** None for a system that has no topics. */
+export function topicsCommands({ id, kafka, traits }: ConnectionView): Command[] {
   const unavailable = kafka ? null : "This connection names no Kafka broker.";
-  return {
+  const topics = {
     label: "Topics",
     icon: SquareTerminal,
     key: "t",
     unavailable,
     run: () => go({ page: "topics", connection: id }),
   };
+  return traits.uses_kafka ? [topics] : [];
 }
 
 interface ConnectionBarProps {
@@ -69,17 +71,18 @@ interface ConnectionBarProps {
 /** Keeps the cluster, its environment and the age of the data in sight. */
 export function ConnectionBar({ connection, freshness, children }: ConnectionBarProps) {
   const refresh = useRefresh(connection.id);
+  const { traits } = connection;
   const cluster = {
     label: "Cluster",
     icon: Server,
     run: () => go({ page: "cluster", connection: connection.id }),
   };
   const commands = [
-    ...(connection.traits.shows_workers ? [cluster] : []),
-    defaultPolicyCommand(connection),
+    ...(traits.shows_workers ? [cluster] : []),
+    ...(traits.restarts && !traits.restarts_by_itself ? [defaultPolicyCommand(connection)] : []),
     ...Object.values(connectionCommands(connection)),
   ];
-  useCommands([refresh, topicsCommand(connection), ...commands]);
+  useCommands([refresh, ...topicsCommands(connection), ...commands]);
   return (
     <TopBar connection={connection}>
       <EnvironmentBadge connection={connection} />

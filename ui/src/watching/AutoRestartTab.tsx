@@ -1,22 +1,31 @@
 import { Pencil } from "lucide-react";
 
-import type { AutoRestart, ConnectionView } from "../api/bindings";
+import type { AutoRestart, ConnectionView, WorkloadDetail } from "../api/bindings";
 import { useBackend } from "../api/queries";
-import { Button } from "../common/Button";
+import { CommandButton } from "../common/Button";
 import { DataState } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
 import { count, span, time } from "../common/format";
 import { Table } from "../common/Table";
 import { useNow } from "../common/useNow";
 import { OperationState } from "../operations/History";
-import { described, OnlyWhileRunning, PolicyDialog } from "./RestartPolicy";
+import { effectOf } from "../workloads/WhatItDoes";
+import { described, PolicyDialog, WhoRestarts } from "./RestartPolicy";
 
 interface TabProps {
   connection: ConnectionView;
   name: string;
 }
 
-export function AutoRestartTab({ connection, name }: TabProps) {
+export function AutoRestartTab({
+  connection,
+  detail,
+}: {
+  connection: ConnectionView;
+  detail: WorkloadDetail;
+}) {
+  const { name } = detail;
+  const unavailable = detail.actions.find(({ action }) => action === "set-auto-restart")?.reason;
   const status = useBackend("auto_restart", { connection: connection.id, name });
   return (
     <DataState query={status}>
@@ -27,24 +36,26 @@ export function AutoRestartTab({ connection, name }: TabProps) {
               <b>{described(now)}</b>{" "}
               {now.inherited && <span className="quiet">by the connection's default</span>}
             </p>
-            <Button
-              icon={Pencil}
-              onClick={() =>
-                openDialog(
-                  <PolicyDialog
-                    connection={connection}
-                    name={name}
-                    policy={now}
-                    inherited={now.inherited}
-                  />,
-                )
-              }
-            >
-              Change…
-            </Button>
+            <CommandButton
+              command={{
+                label: "Change…",
+                icon: Pencil,
+                unavailable,
+                run: () =>
+                  openDialog(
+                    <PolicyDialog
+                      connection={connection}
+                      name={name}
+                      policy={now}
+                      inherited={now.inherited}
+                      warning={effectOf(detail, "set-auto-restart")?.warning}
+                    />,
+                  ),
+              }}
+            />
           </div>
           {now.enabled && <Standing now={now} />}
-          <OnlyWhileRunning />
+          <WhoRestarts connection={connection} />
           <h2>Schedule</h2>
           <ol className="schedule row" aria-label="Schedule">
             {now.waits.map((minutes, index) => (
@@ -58,8 +69,12 @@ export function AutoRestartTab({ connection, name }: TabProps) {
             Each wait counts from the restart before it, and is never over 60 minutes. The count
             returns to 0 once the connector has stayed healthy for longer than its current wait.
           </p>
-          <h2>Attempts</h2>
-          <Attempts connection={connection} name={name} />
+          {!now.by_system && (
+            <>
+              <h2>Attempts</h2>
+              <Attempts connection={connection} name={name} />
+            </>
+          )}
         </div>
       )}
     </DataState>
@@ -67,7 +82,7 @@ export function AutoRestartTab({ connection, name }: TabProps) {
 }
 
 function Standing({
-  now: { standing, explanation, restarts, next_at, resets_at },
+  now: { standing, explanation, restarts, next_at, resets_at, by_system },
 }: {
   now: AutoRestart;
 }) {
@@ -76,7 +91,7 @@ function Standing({
   return (
     <p className={standing === "used-up" ? "bad" : ""} role="status">
       {explanation} {count(restarts, "restart")} so far.
-      {next_at && <b> The next is {when(next_at)}.</b>}
+      {next_at && <b> The next is {by_system ? `not before ${time(next_at)}` : when(next_at)}.</b>}
       {resets_at && ` The count returns to 0 ${when(resets_at)}.`}
     </p>
   );

@@ -23,7 +23,7 @@ export function Concerns({ concerns, status }: { concerns: Concern[]; status: St
   return (
     <span className="concerns" title={concerns.map(({ text }) => text).join("\n")}>
       {shown.map(({ kind, severity, text }) => (
-        <span key={kind} className={`clip ${kind === "failed" ? failure : TONES[severity]}`}>
+        <span key={text} className={`clip ${kind === "failed" ? failure : TONES[severity]}`}>
           {text}
         </span>
       ))}
@@ -46,10 +46,21 @@ const ADVICE: Partial<Record<Concern["kind"], string>> = {
   "task-missing":
     "Its worker has probably died. Connect says RUNNING until it gives the task to another.",
   "restarts-used-up": "Fix the cause, then restart the failed tasks.",
+  "not-reconciled": "Nothing that is asked of it takes effect until that is put right.",
+  "host-not-ready": "The states below are from before, and may no longer hold.",
+  "request-left": "",
+  unhealthy: "",
+  "restarted-recently": "It may have failed again since the operator last looked.",
 };
 
+interface WatchBannerProps {
+  detail: WorkloadDetail;
+  report: Command;
+  withdraw: Command;
+}
+
 /** What a workload's states do not show. A distant deadline of a failed sink is left to its summary. */
-export function WatchBanner({ detail, report }: { detail: WorkloadDetail; report: Command }) {
+export function WatchBanner({ detail, report, withdraw }: WatchBannerProps) {
   const signs = detail.concerns.filter(({ kind }) => kind in ADVICE);
   const isWorthSaying = detail.expiry?.severity !== "note" || !detail.failing;
   const expiry = isWorthSaying && detail.expiry;
@@ -60,13 +71,18 @@ export function WatchBanner({ detail, report }: { detail: WorkloadDetail; report
     <div className="bar watch-banner">
       <Callout tone={TONES[worst]}>
         {signs.map(({ kind, text }) => (
-          <p key={kind}>
+          <p key={text}>
             <b>{text}.</b> {ADVICE[kind]}
           </p>
         ))}
         {signs.some(({ kind }) => kind === "stuck") && (
           <div className="row">
             <CommandButton command={{ ...report, label: "Export a report for the case…" }} />
+          </div>
+        )}
+        {signs.some(({ kind }) => kind === "request-left") && (
+          <div className="row">
+            <CommandButton command={{ ...withdraw, label: "Withdraw the request…" }} />
           </div>
         )}
         {expiry && <ExpiryText expiry={expiry} />}

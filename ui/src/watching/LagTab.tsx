@@ -1,6 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 
+import type { ConnectionView } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { DataState, Empty } from "../common/DataState";
 import { Choices } from "../common/Inputs";
@@ -13,9 +14,9 @@ export function useLagHistory(connection: string, name: string, minutes = 15) {
   return useBackend("lag_history", { connection, name, minutes }, options);
 }
 
-export function LagTab({ connection, name }: { connection: string; name: string }) {
+export function LagTab({ connection, name }: { connection: ConnectionView; name: string }) {
   const [range, setRange] = useState<keyof typeof RANGES>("15");
-  const history = useLagHistory(connection, name, Number(range));
+  const history = useLagHistory(connection.id, name, Number(range));
   return (
     <DataState query={history}>
       {(data) => (
@@ -25,7 +26,10 @@ export function LagTab({ connection, name }: { connection: string; name: string 
               {data.outlook ? (
                 <b>{data.outlook}</b>
               ) : (
-                <span className="quiet">A direction shows after two commit intervals.</span>
+                <span className="quiet">
+                  A direction shows after{" "}
+                  {connection.traits.uses_kafka ? "two commit intervals" : "two minutes"}.
+                </span>
               )}
             </p>
             <Choices label="Range" value={range} options={RANGES} onChange={setRange} />
@@ -37,7 +41,7 @@ export function LagTab({ connection, name }: { connection: string; name: string 
             />
           ) : (
             <Empty title="No history yet">
-              Lag is recorded from the broker while the app or penstock supervise runs.
+              It is recorded while the app or penstock supervise runs.
             </Empty>
           )}
         </>

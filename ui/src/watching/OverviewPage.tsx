@@ -44,7 +44,7 @@ export function OverviewPage({ connections }: { connections: ConnectionView[] })
       cell: (item) => labelled(item.connection),
     },
     {
-      header: "Connector",
+      header: "Name",
       width: "minmax(140px, 1fr)",
       cell: (item) => (
         <span className="name" onClick={() => open(item)}>
@@ -111,7 +111,7 @@ export function OverviewPage({ connections }: { connections: ConnectionView[] })
                 label="Watched"
                 columns={[
                   ["Connection", "minmax(130px, auto)"],
-                  ["Connectors", "90px"],
+                  ["Watched", "90px"],
                   ["Auto-restart", "90px"],
                   ["What is watched", "minmax(0, 1fr)"],
                 ]}

@@ -19,7 +19,14 @@ export function described({ enabled, max_restarts, only_if_it_helps }: RestartPo
   return `On, ${limit}${only_if_it_helps ? ", only when a restart can help" : ""}`;
 }
 
-export function OnlyWhileRunning() {
+export function WhoRestarts({ connection }: { connection: ConnectionView }) {
+  if (connection.traits.restarts_by_itself)
+    return (
+      <Callout tone="quiet">
+        It is set on the resource. The operator restarts what has failed when it next reconciles,
+        which can be two minutes later. Penstock restarts nothing here.
+      </Callout>
+    );
   return (
     <Callout tone="quiet">
       <p>
@@ -36,11 +43,19 @@ interface PolicyDialogProps {
   name: string | null;
   policy: RestartPolicy;
   inherited?: boolean;
+  warning?: string | null;
 }
 
 const SWITCH = { on: "On", off: "Off" };
 
-export function PolicyDialog({ connection, name, policy: saved, inherited }: PolicyDialogProps) {
+export function PolicyDialog({
+  connection,
+  name,
+  policy: saved,
+  inherited,
+  warning,
+}: PolicyDialogProps) {
+  const { restarts_by_itself } = connection.traits;
   const [policy, setPolicy] = useState(saved);
   const [inherits, setInherits] = useState(inherited);
   const change = (fields: Partial<RestartPolicy>) => setPolicy({ ...policy, ...fields });
@@ -49,7 +64,7 @@ export function PolicyDialog({ connection, name, policy: saved, inherited }: Pol
     change({ enabled: choice === "on" });
   };
   const options: Record<string, string> =
-    name === null ? SWITCH : { ...SWITCH, default: "Connection's default" };
+    name === null || restarts_by_itself ? SWITCH : { ...SWITCH, default: "Connection's default" };
   const choice = inherits ? "default" : policy.enabled ? "on" : "off";
   return (
     <Confirm
@@ -79,17 +94,20 @@ export function PolicyDialog({ connection, name, policy: saved, inherited }: Pol
             value={policy.max_restarts}
             onChange={(max_restarts) => change({ max_restarts })}
           />
-          <Field label="When">
-            <Checkbox
-              checked={policy.only_if_it_helps}
-              onChange={(only_if_it_helps) => change({ only_if_it_helps })}
-            >
-              Only when the diagnosis says that it can help
-            </Checkbox>
-          </Field>
+          {!restarts_by_itself && (
+            <Field label="When">
+              <Checkbox
+                checked={policy.only_if_it_helps}
+                onChange={(only_if_it_helps) => change({ only_if_it_helps })}
+              >
+                Only when the diagnosis says that it can help
+              </Checkbox>
+            </Field>
+          )}
         </>
       )}
-      <OnlyWhileRunning />
+      <WhoRestarts connection={connection} />
+      {warning && <Callout tone="warn">{warning}</Callout>}
     </Confirm>
   );
 }

@@ -23,6 +23,7 @@ interface ConfigTabProps {
 export function ConfigTab({ connection, detail, edit }: ConfigTabProps) {
   const [view, setView] = useState<"current" | "history">("current");
   const file = { export: "config", connection: connection.id, name: detail.name } as const;
+  const manifest = useSaveCommand("As YAML…", { ...file, export: "manifest" });
   const exports = [
     useSaveCommand("As JSON…", { ...file, format: "json" }),
     useSaveCommand("As properties…", { ...file, format: "properties" }),
@@ -49,7 +50,7 @@ export function ConfigTab({ connection, detail, edit }: ConfigTabProps) {
         {view === "current" && <Filter label="Filter settings" value={text} onChange={setText} />}
         <span className="spacer" />
         <CopyButton label="Copy as JSON, masked" text={masked} />
-        <CommandMenu commands={exports}>
+        <CommandMenu commands={connection.traits.has_flows ? [manifest] : exports}>
           <Button>
             Export <ChevronDown aria-hidden />
           </Button>

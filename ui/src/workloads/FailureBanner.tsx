@@ -1,4 +1,4 @@
-import type { PartView, WorkloadDetail } from "../api/bindings";
+import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { Button, CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
 import { capitalise, count } from "../common/format";
@@ -9,7 +9,7 @@ import { failedParts, type FailureGroup, groupFailures } from "./failures";
 const MOST_GROUPS = 2;
 
 interface FailureBannerProps {
-  connection: string;
+  connection: ConnectionView;
   detail: WorkloadDetail;
   showTrace: (part: PartView) => void;
   inspect: Inspect;
@@ -17,7 +17,7 @@ interface FailureBannerProps {
 }
 
 export function FailureBanner({
-  connection,
+  connection: { id, traits },
   detail,
   showTrace,
   inspect,
@@ -26,10 +26,11 @@ export function FailureBanner({
   const groups = groupFailures(failedParts(detail));
   const aboutRecords =
     detail.role === "sink" ? groups.find(({ diagnosis }) => diagnosis?.about_a_record) : undefined;
-  const search = useBadRecords(connection, detail.name, aboutRecords?.headline);
+  const search = useBadRecords(id, detail.name, aboutRecords?.headline);
   const [bad, candidate] = [search.found[0], search.candidates[0]];
   const place = bad ?? candidate;
-  const note = detail.note && <p>{capitalise(detail.note)}.</p>;
+  // A graph shows how far its pause got.
+  const note = detail.note && !traits.has_flows && <p>{capitalise(detail.note)}.</p>;
   if (groups.length === 0)
     return (
       note && (
@@ -67,13 +68,15 @@ export function FailureBanner({
               {headline === aboutRecords?.headline && place && (
                 <Button onClick={() => inspect(place)}>Inspect in Console</Button>
               )}
-              {parts[0].trace && <Button onClick={() => showTrace(parts[0])}>Show trace</Button>}
+              {parts[0].trace && !traits.has_flows && (
+                <Button onClick={() => showTrace(parts[0])}>Show trace</Button>
+              )}
             </div>
           </section>
         ))}
         {groups.length > MOST_GROUPS && (
           <p className="quiet">
-            The Tasks tab has {count(groups.length - MOST_GROUPS, "other cause")}.
+            The first tab has {count(groups.length - MOST_GROUPS, "other cause")}.
           </p>
         )}
         {note}

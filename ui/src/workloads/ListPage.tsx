@@ -8,19 +8,27 @@ import { useBackend } from "../api/queries";
 import { BulkButtons, maintenanceCommand } from "../bulk/BulkButtons";
 import { BulkDialog } from "../bulk/BulkDialog";
 import { Button, CommandButton, CommandMenu } from "../common/Button";
-import { DataState, Empty, FilteredOut, Loading, ProblemScreen, Stale } from "../common/DataState";
+import {
+  Callout,
+  DataState,
+  Empty,
+  FilteredOut,
+  Loading,
+  ProblemScreen,
+  Stale,
+} from "../common/DataState";
 import { openDialog } from "../common/Dialog";
-import { count } from "../common/format";
+import { capitalise, count } from "../common/format";
 import { type Gesture, Grid, type GridHandle } from "../common/Grid";
 import { Filter } from "../common/Inputs";
 import { Name } from "../common/Name";
-import { newConnector } from "../configs/commands";
+import { creatingCommands } from "../configs/commands";
 import { connectionCommands } from "../connections/connectionCommands";
 import { whyNotWritable } from "../connections/form";
 import { reportCommand } from "../reports/ReportDialog";
 import { type Command, MODIFIER, useCommands } from "../shell/commands";
 import { openWorkload } from "../shell/navigation";
-import { ConnectionBar, topicsCommand, useRefresh } from "../shell/TopBar";
+import { ConnectionBar, topicsCommands, useRefresh } from "../shell/TopBar";
 import { ActionButtons } from "./ActionButtons";
 import { BrokerWarning } from "./BrokerWarning";
 import { listColumns } from "./columns";
@@ -31,6 +39,8 @@ import { StatusFilters } from "./StatusFilters";
 
 /** Reading the list also tells the engine that it is on screen, so it is read even when quiet. */
 export const STILL_LOOKING = { refetchInterval: 5000 };
+
+const MOST_GAPS = 3;
 
 export function ListPage({ connection }: { connection: ConnectionView }) {
   const list = useBackend("workloads", { connection: connection.id }, STILL_LOOKING);
@@ -79,17 +89,26 @@ function Contents({ connection, list }: { connection: ConnectionView; list: Work
       )}
       {list.lag_problem && !freshness.stale && (
         <div className="above-head">
-          <BrokerWarning problem={list.lag_problem} />
+          <BrokerWarning connection={connection} problem={list.lag_problem} />
+        </div>
+      )}
+      {list.gaps.length > 0 && (
+        <div className="bar above-head">
+          <Callout tone="warn">
+            {list.gaps.slice(0, MOST_GAPS).map((gap) => (
+              <p key={gap}>{gap}</p>
+            ))}
+          </Callout>
         </div>
       )}
       {rows.length === 0 ? (
-        <Empty title="No connectors">
+        <Empty title={`No ${connection.traits.noun}s`}>
           The cluster answered, and it has none. New ones appear here by themselves.
-          {connection.traits.creates && (
-            <div className="row">
-              <CommandButton command={newConnector(connection)} />
+          {creatingCommands(connection).map((command) => (
+            <div key={command.label} className="row">
+              <CommandButton command={command} />
             </div>
-          )}
+          ))}
         </Empty>
       ) : (
         <Table connection={connection} rows={rows} />
@@ -101,7 +120,8 @@ function Contents({ connection, list }: { connection: ConnectionView; list: Work
 const nameOf = (row: WorkloadRow) => row.name;
 
 function Table({ connection, rows }: { connection: ConnectionView; rows: WorkloadRow[] }) {
-  const { id } = connection;
+  const { id, traits } = connection;
+  const heading = `${capitalise(traits.noun)}s`;
   const [view, setView] = useState(() => listView(id));
   const change = (fields: Partial<ListView>) => {
     remember(id, fields);
@@ -126,7 +146,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
     grid.current?.focus();
   };
   const several = chosen.length > 1 ? chosen.map(nameOf) : [];
-  const report = reportCommand(id, several);
+  const report = reportCommand(connection, several);
   const onMany: Command[] = [
     {
       label: "Select all shown",
@@ -142,21 +162,21 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
     },
     maintenanceCommand(connection, several),
   ];
-  const creating = connection.traits.creates ? [newConnector(connection)] : [];
+  const creating = creatingCommands(connection);
   useCommands([report, ...creating, ...onMany]);
   const [first] = chosen;
 
   return (
     <>
       <div className="page-head row">
-        <h1>Connectors</h1>
+        <h1>{heading}</h1>
         <span className="spacer" />
         {several.length > 0 ? (
           <BulkButtons connection={connection} rows={chosen} />
         ) : (
           first && <SelectedActions connection={connection} name={first.name} />
         )}
-        {[...creating, topicsCommand(connection), report].map((command) => (
+        {[...creating, ...topicsCommands(connection), report].map((command) => (
           <CommandButton key={command.label} command={command} iconOnly={first !== undefined} />
         ))}
         <CommandMenu commands={onMany}>
@@ -165,7 +185,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
       </div>
       <div className="bar row filters">
         <Filter
-          label="Filter connectors"
+          label={`Filter ${traits.noun}s`}
           value={listing.text}
           onChange={(text) => setListing({ ...listing, text })}
           onLeave={leaveFilter}
@@ -179,14 +199,14 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
       {shown.length === 0 ? (
         <FilteredOut
           hidden={rows.length}
-          noun="connector"
+          noun={traits.noun}
           clear={() => setListing({ ...listing, text: "", status: "all" })}
         />
       ) : (
         <Grid
           ref={grid}
-          label="Connectors"
-          columns={listColumns(listing, setListing, open)}
+          label={heading}
+          columns={listColumns(traits, listing, setListing, open)}
           rows={shown}
           keyOf={nameOf}
           selected={selected?.name ?? null}

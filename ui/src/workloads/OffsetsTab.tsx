@@ -8,30 +8,45 @@ import type {
   SourceOffsets,
   StoredOffset,
   TopicPartition,
+  WorkloadDetail,
 } from "../api/bindings";
+import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { CommandButton, CopyButton } from "../common/Button";
 import { DataState, Empty, ProblemCallout } from "../common/DataState";
 import { DASH, offset, partitionName } from "../common/format";
 import { type Column, columnWidths, Grid } from "../common/Grid";
 import { connectionCommands } from "../connections/connectionCommands";
+import { useListing } from "../repairs/listing";
 import { type Command, perform } from "../shell/commands";
 import { useLagHistory } from "../watching/LagTab";
 import { Sparkline } from "../watching/Sparkline";
 
 interface OffsetsTabProps {
   connection: ConnectionView;
-  name: string;
+  detail: WorkloadDetail;
   watch: (at: TopicPartition) => void;
   edits: Command[];
 }
 
-export function OffsetsTab({ connection, name, watch, edits }: OffsetsTabProps) {
+export function OffsetsTab({ connection, detail, watch, edits }: OffsetsTabProps) {
+  const { name } = detail;
   const offsets = useBackend(
     "offsets",
     { connection: connection.id, name },
     { refetchInterval: 3000 },
   );
+  const list = useListing(connection, detail);
+  // With no broker, a listing is all that there can be.
+  if (list && !offsets.data && offsets.errorUpdateCount > 0)
+    return (
+      <Empty title="No offsets to show">
+        {offsets.error && problemOf(offsets.error).message} The operator can list them.
+        <div className="row">
+          <CommandButton command={list} />
+        </div>
+      </Empty>
+    );
   return (
     <DataState query={offsets}>
       {(data) => (
@@ -43,13 +58,17 @@ export function OffsetsTab({ connection, name, watch, edits }: OffsetsTabProps) 
           )}
           <div className="bar row">
             <p className="quiet wrap spacer">
+              {data.role === "source" && data.offsets.length > 0 && data.notes.join(" ")}
               {data.role === "sink" && (
                 <>
                   Group <code>{data.group}</code>. {data.notes.join(" ")}
                 </>
               )}
             </p>
-            {edits.map((command) => (
+            {[
+              ...(list && (data.role === "source" || data.broker_problem) ? [list] : []),
+              ...edits,
+            ].map((command) => (
               <CommandButton key={command.label} look="plain" command={command} />
             ))}
           </div>
@@ -64,7 +83,7 @@ function Sink({
   name,
   sink,
   watch,
-}: Pick<OffsetsTabProps, "connection" | "name" | "watch"> & { sink: SinkOffsets }) {
+}: Pick<OffsetsTabProps, "connection" | "watch"> & { name: string; sink: SinkOffsets }) {
   const [selected, setSelected] = useState<string | null>(null);
   const trails = useLagHistory(connection.id, name).data?.partitions ?? [];
   const trends = new Map(trails.map((trail) => [partitionName(trail), trail.trend]));

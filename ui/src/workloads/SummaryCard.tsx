@@ -1,10 +1,10 @@
-import type { WorkloadDetail } from "../api/bindings";
-import { count, DASH, lag, span } from "../common/format";
+import type { Traits, WorkloadDetail } from "../api/bindings";
+import { capitalise, count, DASH, lag, span } from "../common/format";
 import { useNow } from "../common/useNow";
 import { LastMoved } from "../watching/Sparkline";
 import { typeOf } from "./listing";
 
-export function SummaryCard({ detail }: { detail: WorkloadDetail }) {
+export function SummaryCard({ traits, detail }: { traits: Traits; detail: WorkloadDetail }) {
   const states = [...new Set(detail.tasks.map((task) => task.state))];
   const tasks = states.map(
     (state) =>
@@ -15,8 +15,10 @@ export function SummaryCard({ detail }: { detail: WorkloadDetail }) {
   const prominent = detail.facts.filter((fact) => fact.prominent);
   const facts = {
     Type: typeOf(detail),
-    Tasks: detail.hidden_parts ? "Unknown" : tasks.join(", ") || "None",
-    ...(detail.role === "sink" && { Lag: lag(detail.lag) }),
+    [capitalise(traits.parts_noun)]: detail.hidden_parts ? "Unknown" : tasks.join(", ") || "None",
+    ...((detail.role === "sink" || traits.has_flows) && {
+      [capitalise(traits.lag_noun)]: lag(detail.lag),
+    }),
     ...(deadline?.is_running && { "Records can expire": <Until at={deadline.at} /> }),
     ...(detail.movement && {
       Offsets: (
@@ -25,7 +27,7 @@ export function SummaryCard({ detail }: { detail: WorkloadDetail }) {
         </span>
       ),
     }),
-    ...(prominent.length > 0
+    ...(prominent.length > 0 || traits.has_flows
       ? Object.fromEntries(
           prominent.map(({ label, value }) => [
             label,

@@ -23,7 +23,6 @@ interface TasksTabProps {
 }
 
 export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
-  const details = detail.facts.filter((fact) => !fact.prominent);
   return (
     <ExpandableList label="Tasks" columns={COLUMNS}>
       {[detail.own, ...detail.tasks].map((part) => (
@@ -55,17 +54,23 @@ export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
           <PartDetail part={part} />
         </ExpandableRow>
       ))}
-      {details.length > 0 && (
-        <dl className="facts" aria-label="Details of the connector">
-          {details.map(({ label, value }) => (
-            <div key={label}>
-              <dt className="quiet">{label}</dt>
-              <dd className="code wrap">{value}</dd>
-            </div>
-          ))}
-        </dl>
-      )}
+      <Details detail={detail} />
     </ExpandableList>
+  );
+}
+
+export function Details({ detail }: { detail: WorkloadDetail }) {
+  const details = detail.facts.filter((fact) => !fact.prominent);
+  if (details.length === 0) return null;
+  return (
+    <dl className="facts" aria-label="Details">
+      {details.map(({ label, value }) => (
+        <div key={label}>
+          <dt className="quiet">{label}</dt>
+          <dd className="code wrap">{value}</dd>
+        </div>
+      ))}
+    </dl>
   );
 }
 

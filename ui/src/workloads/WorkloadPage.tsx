@@ -2,7 +2,7 @@ import { ArrowLeft, ChevronDown, PanelTop } from "lucide-react";
 import { Tabs } from "radix-ui";
 import { useEffect, useState } from "react";
 
-import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
+import type { ConnectionView, PartView, Traits, WorkloadDetail } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
 import { Button, CommandMenu } from "../common/Button";
@@ -12,7 +12,9 @@ import { Name } from "../common/Name";
 import { StatusBadge } from "../common/StatusBadge";
 import { configCommands } from "../configs/commands";
 import { Console } from "../console/Console";
+import { GraphTab } from "../flows/GraphTab";
 import { History } from "../operations/History";
+import { UnconfirmedBanner } from "../operations/Withdrawing";
 import { repairCommands } from "../repairs/commands";
 import { LeftOnAlert, RepairBanner } from "../repairs/RepairBanner";
 import { reportCommand } from "../reports/ReportDialog";
@@ -23,7 +25,7 @@ import { AutoRestartTab } from "../watching/AutoRestartTab";
 import { WatchBanner } from "../watching/Concerns";
 import { LagTab } from "../watching/LagTab";
 import { ActionButtons } from "./ActionButtons";
-import { otherRestart } from "./actions";
+import { actionCommand, otherRestart } from "./actions";
 import type { Inspect } from "./BadRecords";
 import { BrokerWarning } from "./BrokerWarning";
 import { ConfigTab } from "./ConfigTab";
@@ -36,9 +38,14 @@ import { OffsetsTab } from "./OffsetsTab";
 import { SummaryCard } from "./SummaryCard";
 import { TasksTab } from "./TasksTab";
 
-const COMMON_TABS: Tab[] = ["tasks", "offsets", "operations", "config"];
-const TABS: Tab[] = [...COMMON_TABS, "auto-restart"];
-const SINK_TABS: Tab[] = [...COMMON_TABS, "dead letters", "lag", "auto-restart"];
+/** The first is a workload's parts, which for a pipeline are drawn. */
+function tabsOf({ has_flows }: Traits, role: string): Tab[] {
+  if (has_flows) return ["tasks", "lag", "operations", "config"];
+  const ofSinks: Tab[] = role === "sink" ? ["dead letters", "lag"] : [];
+  return ["tasks", "offsets", "operations", "config", ...ofSinks, "auto-restart"];
+}
+
+const FLOW_TABS: Partial<Record<Tab, string>> = { tasks: "Graph", lag: "Backlog", config: "Spec" };
 
 interface WorkloadPageProps {
   connection: ConnectionView;
@@ -64,7 +71,7 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
     <>
       <ConnectionBar connection={connection} freshness={detail.data?.freshness}>
         <button type="button" className="crumb quiet clip" onClick={back}>
-          {connection.name} / Connectors
+          {connection.name} / {capitalise(connection.traits.noun)}s
         </button>
         <span className="quiet">/</span>
         <b className="row">
@@ -73,7 +80,7 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
       </ConnectionBar>
       <div className={`fill ${detail.data?.freshness.stale ? "stale" : ""}`}>
         {isGone ? (
-          <Gone connection={connection.id} name={name} back={back} />
+          <Gone connection={connection} name={name} back={back} />
         ) : (
           <DataState query={detail}>
             {(data) => (
@@ -86,10 +93,20 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
   );
 }
 
-function Gone({ connection, name, back }: { connection: string; name: string; back: () => void }) {
+function Gone({
+  connection: { id: connection, traits },
+  name,
+  back,
+}: {
+  connection: ConnectionView;
+  name: string;
+  back: () => void;
+}) {
   const isComing = useBackend("running_operations", {}).data?.some(
     (running) =>
-      running.connection === connection && running.workload === name && running.type === "CREATE",
+      running.connection === connection &&
+      running.workload === name &&
+      ["CREATE", "RECREATE"].includes(running.type),
   );
   if (isComing) return <History connection={connection} workload={name} />;
   return (
@@ -97,7 +114,7 @@ function Gone({ connection, name, back }: { connection: string; name: string; ba
       <div className="bar above-head">
         <Callout tone="warn">
           <p>
-            <b>The cluster no longer has this connector.</b> Its history is below.
+            <b>The cluster no longer has this {traits.noun}.</b> Its history is below.
           </p>
           <div className="row">
             <Button onClick={back}>Back to the list</Button>
@@ -118,22 +135,24 @@ function Contents({
   const { name } = detail;
   const show = (tab: Tab, watched?: Watched) => openWorkload(connection.id, name, tab, watched);
   const [openParts, setOpenParts] = useState<string[]>([]);
-  const tabs = detail.role === "sink" ? SINK_TABS : TABS;
+  const { traits } = connection;
+  const tabs = tabsOf(traits, detail.role);
+  const labelOf = (tab: Tab) => (traits.has_flows ? FLOW_TABS[tab] : null) ?? capitalise(tab);
   const repairs = repairCommands(connection, detail);
   const configs = configCommands(connection, detail);
   const changes = [
     ...otherRestart(connection, detail),
-    ...Object.values(repairs),
+    ...(traits.uses_kafka ? Object.values(repairs) : []),
     configs.edit,
-    ...(connection.traits.creates ? [configs.clone] : []),
+    ...(traits.creates ? [configs.clone] : []),
   ];
-  const report = reportCommand(connection.id, [name]);
+  const report = reportCommand(connection, [name]);
   useCommands([
     report,
     ...changes,
     configs.remove,
     ...tabs.map((tab, index) => ({
-      label: `${capitalise(tab)} tab`,
+      label: `${labelOf(tab)} tab`,
       icon: PanelTop,
       key: `${index + 1}`,
       run: () => {
@@ -165,10 +184,10 @@ function Contents({
         </CommandMenu>
       </div>
       {detail.freshness.stale && <Stale freshness={detail.freshness} />}
-      {detail.lag_problem && !detail.freshness.stale && tab !== "offsets" && (
-        <BrokerWarning problem={detail.lag_problem} />
+      {detail.lag_problem && !detail.freshness.stale && tab !== "offsets" && traits.uses_kafka && (
+        <BrokerWarning connection={connection} problem={detail.lag_problem} />
       )}
-      <SummaryCard detail={detail} />
+      <SummaryCard traits={traits} detail={detail} />
       {detail.left_on && (
         <LeftOnAlert connection={connection} name={name} settings={detail.left_on} />
       )}
@@ -176,34 +195,43 @@ function Contents({
         <RepairBanner connection={connection.id} detail={detail} />
       ) : (
         <FailureBanner
-          connection={connection.id}
+          connection={connection}
           detail={detail}
           showTrace={showTrace}
           inspect={inspect}
           recover={repairs.recover}
         />
       )}
-      <WatchBanner detail={detail} report={report} />
+      {traits.is_declarative && <UnconfirmedBanner connection={connection} name={name} />}
+      <WatchBanner
+        detail={detail}
+        report={report}
+        withdraw={actionCommand(connection, detail, "withdraw")}
+      />
       <Tabs.Root className="fill" value={tab} onValueChange={(tab) => show(tab as Tab)}>
         <Tabs.List className="tabs" aria-label="Details">
           {tabs.map((tab) => (
             <Tabs.Trigger key={tab} value={tab}>
-              {capitalise(tab)}
+              {labelOf(tab)}
             </Tabs.Trigger>
           ))}
         </Tabs.List>
         <Tabs.Content className="fill" value="tasks">
-          <TasksTab
-            connection={connection}
-            detail={detail}
-            open={openParts}
-            setOpen={setOpenParts}
-          />
+          {traits.has_flows ? (
+            <GraphTab connection={connection.id} detail={detail} />
+          ) : (
+            <TasksTab
+              connection={connection}
+              detail={detail}
+              open={openParts}
+              setOpen={setOpenParts}
+            />
+          )}
         </Tabs.Content>
         <Tabs.Content className="fill" value="offsets">
           <OffsetsTab
             connection={connection}
-            name={name}
+            detail={detail}
             watch={inspect}
             edits={[repairs.alter, repairs.reset]}
           />
@@ -222,10 +250,10 @@ function Contents({
           />
         </Tabs.Content>
         <Tabs.Content className="fill" value="lag">
-          <LagTab connection={connection.id} name={name} />
+          <LagTab connection={connection} name={name} />
         </Tabs.Content>
         <Tabs.Content className="fill" value="auto-restart">
-          <AutoRestartTab connection={connection} name={name} />
+          <AutoRestartTab connection={connection} detail={detail} />
         </Tabs.Content>
       </Tabs.Root>
       {watched && (

@@ -1,16 +1,18 @@
 // The engine says which actions are allowed. This only words them, and asks before sending one.
-import { type LucideIcon, Pause, Play, RotateCw, Square } from "lucide-react";
+import { type LucideIcon, Pause, Play, RotateCw, Square, Undo2 } from "lucide-react";
 
 import { call } from "../api/backend";
 import type { Action, ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { Confirm } from "../common/Confirm";
 import { Callout } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
+import { DrainDialog } from "../flows/DrainDialog";
 import { awaitResult } from "../operations/results";
 import { Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { AtStake } from "../watching/AtStake";
 import { failedParts, groupFailures } from "./failures";
+import { effectOf, WhatItDoes } from "./WhatItDoes";
 
 interface Wording {
   label: string;
@@ -20,9 +22,9 @@ interface Wording {
 }
 
 /** The repairs have previews of their own. */
-export type PlainAction = Exclude<
+export type PlainAction = Extract<
   Action,
-  "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete"
+  "pause" | "resume" | "stop" | `restart${string}` | "withdraw"
 >;
 
 export const WORDING: Record<PlainAction, Wording> = {
@@ -61,20 +63,17 @@ export const WORDING: Record<PlainAction, Wording> = {
     icon: RotateCw,
     question: (name, part) => `Restart task ${part} of ${name}?`,
   },
+  withdraw: {
+    label: "Withdraw",
+    icon: Undo2,
+    question: (name) => `Withdraw the request on ${name}?`,
+  },
 };
 
 /** Those that the system has at all. */
 export function offered<A extends Action>({ traits }: ConnectionView, actions: A[]): A[] {
-  return actions.filter((action) => action !== "stop" || traits.stops);
-}
-
-export function WhatItDoes({ detail, action }: { detail: WorkloadDetail; action: Action }) {
-  const effect = detail.effects.find((candidate) => candidate.action === action);
-  return (
-    <>
-      <p>{effect?.text}</p>
-      {effect?.warning && <Callout tone="warn">{effect.warning}</Callout>}
-    </>
+  return actions.filter((action) =>
+    action === "stop" ? traits.stops : !action.startsWith("restart") || traits.restarts,
   );
 }
 
@@ -111,6 +110,10 @@ export function actionCommand(
   const allowed = detail?.actions.find((candidate) => candidate.action === action);
   const run = () => {
     if (!detail) return;
+    if (action === "pause" && connection.traits.has_flows) {
+      openDialog(<DrainDialog connection={connection} name={detail.name} action="pause" />);
+      return;
+    }
     const order = { action, part, timeout_seconds: null };
     const start = async () =>
       awaitResult(await call("act", { connection: connection.id, name: detail.name, order }));
@@ -123,7 +126,7 @@ export function actionCommand(
         run={start}
       >
         <Target connection={connection} />
-        <WhatItDoes detail={detail} action={action} />
+        <WhatItDoes effect={effectOf(detail, action)} />
         {action.startsWith("restart") && (
           <RestartWarnings
             detail={detail}

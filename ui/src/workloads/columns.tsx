@@ -1,7 +1,7 @@
 import { ArrowDown, ArrowUp, Wrench } from "lucide-react";
 
-import type { WorkloadRow } from "../api/bindings";
-import { lag } from "../common/format";
+import type { Traits, WorkloadRow } from "../api/bindings";
+import { capitalise, lag } from "../common/format";
 import type { Column } from "../common/Grid";
 import { Name } from "../common/Name";
 import { StatusBadge } from "../common/StatusBadge";
@@ -10,6 +10,7 @@ import { LastMoved, Sparkline } from "../watching/Sparkline";
 import { type Listing, sortedBy, type SortKey, typeOf } from "./listing";
 
 export function listColumns(
+  traits: Traits,
   listing: Listing,
   setListing: (listing: Listing) => void,
   open: (row: WorkloadRow) => void,
@@ -48,8 +49,8 @@ export function listColumns(
       cell: (row) => <span className="quiet">{typeOf(row)}</span>,
     },
     {
-      ...sortable("tasks", "Tasks"),
-      width: "52px",
+      ...sortable("tasks", capitalise(traits.parts_noun)),
+      width: traits.has_flows ? "68px" : "52px",
       right: true,
       cell: ({ hidden_parts, parts_up, parts }) =>
         hidden_parts ? (
@@ -61,7 +62,7 @@ export function listColumns(
         ),
     },
     {
-      ...sortable("lag", "Lag"),
+      ...sortable("lag", capitalise(traits.lag_noun)),
       width: "88px",
       right: true,
       cell: (row) => <span className={row.lag ? "" : "quiet"}>{lag(row.lag)}</span>,

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
+use penstock_engine::Engine;
+use penstock_model::Problem;
 use penstock_model::connection::{
-    AWS, Aws, AwsLogin, CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings, Login,
-    Mechanism, OAuth, Pair, Proxy, REGISTRY, Sasl, SecretSource, Settings, System, Tls, Verify,
+    AWS, Aws, AwsLogin, CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings, Kubernetes,
+    Login, Mechanism, OAuth, Pair, Proxy, REGISTRY, Sasl, SecretSource, Settings, System, Tls,
+    Verify,
 };
+use penstock_model::text::join;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 #[derive(Subcommand)]
@@ -35,7 +39,7 @@ pub enum ConnectionCommand {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("system").args(["connect", "msk"]).required(true))]
+#[command(group = ArgGroup::new("system").args(["connect", "msk", "strimzi", "numaflow"]).required(true))]
 pub struct NewConnection {
     name: String,
     /// production, staging or development
@@ -57,6 +61,8 @@ pub struct NewConnection {
     connect: ConnectFlags,
     #[command(flatten, next_help_heading = "Amazon MSK Connect")]
     msk: MskFlags,
+    #[command(flatten, next_help_heading = "Kubernetes")]
+    kubernetes: KubernetesFlags,
     #[command(flatten, next_help_heading = "Kafka")]
     kafka: KafkaFlags,
     #[command(flatten, next_help_heading = "Schema registry")]
@@ -158,6 +164,51 @@ struct MskFlags {
 }
 
 #[derive(Args)]
+#[group(conflicts_with_all = ["ConnectFlags", "MskFlags"])]
+struct KubernetesFlags {
+    /// Strimzi's KafkaConnectors, and the connectors of its KafkaMirrorMaker2s
+    #[arg(long)]
+    strimzi: bool,
+    /// Numaflow's Pipelines and MonoVertices
+    #[arg(long, conflicts_with_all = ["KafkaFlags", "RegistryFlags"])]
+    numaflow: bool,
+    /// It is read on each use [default: kubectl's]
+    #[arg(long, value_name = "FILE", value_parser = absolute)]
+    kubeconfig: Option<String>,
+    /// [default: the one that is current now]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// May be repeated; '*' stands for all [default: the context's]
+    #[arg(long, short = 'n', value_name = "NAME[,NAME…]")]
+    namespace: Vec<String>,
+}
+
+impl KubernetesFlags {
+    async fn system(self, engine: &Engine) -> Result<Option<System>, Problem> {
+        let Self { strimzi, numaflow, kubeconfig, context: named, mut namespace } = self;
+        if !strimzi && !numaflow {
+            return Ok(None);
+        }
+        let all = engine.kube_contexts(kubeconfig.clone()).await?;
+        let context = all
+            .iter()
+            .find(|it| named.as_ref().map_or(it.is_current, |name| it.name == name.trim()));
+        let context = context.ok_or_else(|| {
+            let names: Vec<String> = all.iter().map(|it| it.name.clone()).collect();
+            let wanted = named
+                .map_or("current context".to_owned(), |name| format!("context named “{name}”"));
+            Problem::invalid(format!("The kubeconfig has no {wanted}."))
+                .remedy(format!("It has {}.", join(&names)))
+        })?;
+        if namespace.is_empty() {
+            namespace.push(context.namespace.clone());
+        }
+        let place = Kubernetes { kubeconfig, context: context.name.clone(), namespaces: namespace };
+        Ok(Some(if strimzi { System::Strimzi(place) } else { System::Numaflow(place) }))
+    }
+}
+
+#[derive(Args)]
 struct KafkaFlags {
     /// Bootstrap servers, for lag and records
     #[arg(long, value_name = "HOSTS")]
@@ -200,7 +251,8 @@ struct KafkaFlags {
 }
 
 impl NewConnection {
-    pub fn settings(self) -> Settings {
+    pub async fn settings(self, engine: &Engine) -> Result<Settings, Problem> {
+        let on_kubernetes = self.kubernetes.system(engine).await?;
         let ((connect, connect_variable), (registry, registry_variable)) =
             (self.connect.endpoint(), self.registry.endpoint());
         let (kafka, MskFlags { msk, profile, access_key_id, secret_key_env, endpoint }) =
@@ -231,7 +283,7 @@ impl NewConnection {
             .into_iter()
             .filter_map(|(slot, variable)| Some((slot.to_owned(), variable?)))
             .chain(self.secret_env);
-        Settings {
+        Ok(Settings {
             name: self.name,
             environment: self.environment,
             colour: self.colour.unwrap_or(self.environment.default_colour()),
@@ -239,7 +291,7 @@ impl NewConnection {
             commit_interval_seconds: self.commit_interval,
             system: match msk {
                 Some(region) => System::Msk(Aws { region, login, endpoint }),
-                None => System::Connect(connect),
+                None => on_kubernetes.unwrap_or(System::Connect(connect)),
             },
             kafka: Some(KafkaSettings {
                 bootstrap: kafka.bootstrap,
@@ -257,7 +309,7 @@ impl NewConnection {
             secrets: variables
                 .map(|(slot, variable)| (slot, SecretSource::Environment { variable }))
                 .collect(),
-        }
+        })
     }
 }
 

@@ -6,7 +6,7 @@ mod test;
 use std::io::{IsTerminal as _, Read as _};
 
 use penstock_engine::{ConnectionView, Draft, Shared};
-use penstock_model::connection::{Connection, SecretSource, Settings};
+use penstock_model::connection::{Connection, SecretSource, Settings, Traits};
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
@@ -14,13 +14,12 @@ pub use self::arguments::{ConnectionCommand, assignment};
 use crate::Context;
 use crate::output::{Exit, dash, line, raw, remark, table};
 
-const HOW_TO_ADD: &str =
-    "Add one with: penstock connection add NAME --connect URL, or --msk REGION";
+const HOW_TO_ADD: &str = "Add one with: penstock connection add NAME --connect URL, --msk REGION, --strimzi or --numaflow";
 
 pub async fn run(context: &Context, command: ConnectionCommand) -> Result<Exit> {
     let Context { engine, output, .. } = context;
     match command {
-        ConnectionCommand::Add(new) => add(context, new.settings()).await?,
+        ConnectionCommand::Add(new) => add(context, new.settings(engine).await?).await?,
         ConnectionCommand::Secret { name, slot, env } => {
             set_secret(context, &name, slot, env).await?
         }
@@ -68,6 +67,29 @@ impl Context {
             remark(&format!("warning: {warning}"));
         }
         Ok(id)
+    }
+
+    pub async fn traits(&self) -> Result<Traits> {
+        Ok(self.find(self.chosen.as_deref()).await?.settings.system.traits())
+    }
+
+    /// Adds the namespace that a name leaves out. Only an ambiguous name is an error here: any other
+    /// is left for its command, which may not need the cluster.
+    pub async fn complete_names(&self, names: Vec<&mut String>) -> Result<()> {
+        if names.is_empty() || !self.traits().await.is_ok_and(|traits| traits.is_declarative) {
+            return Ok(());
+        }
+        let connection = self.find(self.chosen.as_deref()).await?.id;
+        for name in names {
+            match self.engine.full_name(&connection, name).await {
+                Ok(full) => *name = full,
+                Err(problem) if problem.code == Code::InvalidInput || !name.contains('/') => {
+                    return Err(problem);
+                }
+                Err(_) => break,
+            }
+        }
+        Ok(())
     }
 
     async fn saved(&self) -> Result<Vec<Connection>> {

@@ -123,31 +123,31 @@ impl Engine {
 /// With the cluster, and what the login cannot see of it.
 async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster, Option<String>)>) {
     let (address, stages) = (system.address(), stages(system.has_tls(), &[]));
-    let has_version = system.traits().shows_workers;
+    let traits = system.traits();
     let settings = Settings { system, ..vault.connection.settings.clone() };
     let vault =
         Vault { connection: Connection { settings, ..vault.connection.clone() }, ..vault.clone() };
     let result = async {
         let adapter = blocking(move || vault.adapter()).await?;
         let (cluster, workloads) = tokio::join!(adapter.cluster(), adapter.workloads());
-        Ok((workloads?, cluster?))
+        Ok((workloads?, cluster?, adapter.gaps()))
     };
     let result: Result<_> = result.await;
-    let summary = result.clone().map(|(workloads, cluster)| {
-        let all = count(workloads.len(), "connector");
+    let summary = result.clone().map(|(workloads, cluster, _)| {
+        let all = count(workloads.len(), traits.noun);
         match cluster.version {
             Some(version) => format!("Version {version}, {all}"),
-            None if has_version => format!("Version unknown, {all}"),
+            None if traits.shows_workers => format!("Version unknown, {all}"),
             None => all,
         }
     });
-    let found = result.ok().map(|(workloads, cluster)| {
+    let found = result.ok().map(|(workloads, cluster, gaps)| {
         let mut running = workloads.iter().filter(|workload| *workload.state() == State::Running);
         let blind_spot = running.find_map(|workload| {
             let why = workload.hidden_parts.as_ref()?;
             Some(format!("The task health of “{}” is unknown: {why}.", workload.id))
         });
-        (cluster, blind_spot)
+        (cluster, gaps.into_iter().next().or(blind_spot))
     });
     (Attempt::new(address, stages, summary), found)
 }

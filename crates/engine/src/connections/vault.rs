@@ -56,13 +56,13 @@ impl Vault {
         Redactor::for_values(secrets.map(|secret| secret.expose_secret().to_owned()).collect())
     }
 
-    /// A client config can turn verification off too.
+    /// A client config or a kubeconfig can turn verification off too.
     pub fn unverified(&self) -> Vec<&'static str> {
         let mut settings = self.connection.settings.clone();
         if let Some(Ok(file)) = self.client_config() {
             settings.fill_from(file);
         }
-        settings.unverified()
+        systems::unverified(&settings.system).into_iter().chain(settings.unverified()).collect()
     }
 
     fn client_config(&self) -> Option<Result<ClientConfig>> {

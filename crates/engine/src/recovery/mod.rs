@@ -158,7 +158,7 @@ impl Engine {
                 return Ok(None);
             }
             let file = file.map_or_else(
-                || Ok(store.recovered_folder()?.join(file_name(&stem, "jsonl"))),
+                || Ok(store.own_folder("recovered")?.join(file_name(&stem, "jsonl"))),
                 Ok::<_, Problem>,
             )?;
             records::save(&found, &file).map(Some)

@@ -66,6 +66,7 @@ impl Engine {
         });
         self.refresh_session_lag(session).await;
         let list = self.workloads(session.id().to_owned()).await?;
+        list.gaps.into_iter().for_each(|why| miss("The list", why));
         let broker_problem =
             list.lag_problem.filter(|problem| problem.code == Code::BrokerUnreachable);
         let mut names = match &request.workloads[..] {
@@ -108,7 +109,7 @@ impl Engine {
                 system: settings.system.product(),
                 address: settings.system.address(),
                 kafka_cluster_id: list.cluster.kafka_cluster_id,
-                is_one_cluster: traits.shows_workers,
+                traits,
             },
             versions: Versions {
                 penstock: env!("CARGO_PKG_VERSION"),
@@ -136,8 +137,24 @@ impl Engine {
             });
         };
         unread.into_iter().for_each(|why| miss("Earlier operations", why));
-        let offsets =
-            self.masked_offsets(ground, &workload).await.map_err(|why| miss("Offsets", why)).ok();
+        let (mut offsets, mut flow) = (None, None);
+        if session.connection.settings.system.traits().has_flows {
+            flow = self
+                .flow(connection(), name.clone())
+                .await
+                .map_err(|why| miss("The graph", why))
+                .ok();
+            let gap = flow.as_ref().and_then(|flow| flow.gap.clone());
+            gap.into_iter().for_each(|why| {
+                miss("Backlog, rates or errors", Problem::new(Code::Unreachable, why))
+            });
+        } else {
+            offsets = self
+                .masked_offsets(ground, &workload)
+                .await
+                .map_err(|why| miss("Offsets", why))
+                .ok();
+        }
         let detail = self.workload(connection(), name.clone()).await?;
         let failures = failures(&detail);
         let mut records = Vec::new();
@@ -195,6 +212,7 @@ impl Engine {
             failures,
             records,
             offsets,
+            flow,
             last_moved: detail.last_moved,
             expiry: detail.expiry,
             lag_history: lag.points,

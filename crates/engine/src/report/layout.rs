@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use penstock_model::flow::Flow;
 use penstock_model::offsets::{Offsets, SinkOffsets, SourceOffsets};
 use penstock_model::operation::Outcome;
 use penstock_model::text::{capitalise, count, join, utc};
@@ -21,6 +22,7 @@ pub fn document<'a>(report: &Report, clean: &'a dyn Fn(&str) -> String) -> Docum
         support_case(&mut page, section);
         failures(&mut page, section);
         progress(&mut page, section);
+        section.flow.iter().for_each(|flow| graph(&mut page, flow));
         page.heading("Operations and outside changes");
         if section.operations.is_empty() {
             page.paragraph(Quiet, "None recorded.");
@@ -42,7 +44,7 @@ fn maybe(style: Style, value: Option<impl ToString>) -> Text {
 fn summary(page: &mut Document, report: &Report) {
     let Report { connection, versions, workloads, .. } = report;
     let failing = workloads.iter().filter(|section| section.failing).count();
-    let all = count(workloads.len(), "connector");
+    let all = count(workloads.len(), connection.traits.noun);
     page.paragraph(Strong, &format!("{all}, {failing} failing, as of {}", utc(report.made_at)));
     let mut troubles: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for section in workloads {
@@ -73,8 +75,8 @@ fn summary(page: &mut Document, report: &Report) {
             "Record contents are left out, as are quotes of them in traces where those are recognised."
         }
     };
-    let Subject { system, address, environment, is_one_cluster, .. } = connection;
-    let mut lines = match is_one_cluster {
+    let Subject { system, address, environment, traits, .. } = connection;
+    let mut lines = match traits.shows_workers {
         true => vec![
             format!("{system} {version} at {address} ({environment:?})"),
             format!(
@@ -96,7 +98,8 @@ fn summary(page: &mut Document, report: &Report) {
         [] => format!("{what}: {why}"),
         names => format!("{what} of {}: {why}", join(names)),
     };
-    let logs = match is_one_cluster {
+    let logs = match traits.shows_workers {
+        _ if traits.has_flows => "The pods' logs.",
         true => "The workers' logs: their API does not offer them.",
         false => "The workers' logs, beyond the traces of what has failed.",
     };
@@ -214,6 +217,32 @@ fn progress(page: &mut Document, section: &Section) {
                 .lag_outlook
                 .iter()
                 .for_each(|outlook| page.paragraph(Plain, &format!("{outlook}.")));
+        }
+    }
+}
+
+fn graph(page: &mut Document, flow: &Flow) {
+    page.heading("Graph");
+    let rows = flow.vertices.iter().map(|vertex| {
+        let next =
+            flow.edges.iter().filter(|edge| edge.from == vertex.name).map(|edge| edge.to.as_str());
+        [
+            text(Code, &vertex.name),
+            text(Plain, vertex.role),
+            maybe(Plain, vertex.backlog),
+            maybe(Plain, vertex.rate.map(|rate| format!("{rate:.1}"))),
+            text(Code, Vec::from_iter(next).join(", ")),
+        ]
+    });
+    page.table(&["Vertex", "Type", ">Backlog", ">Per second", "Writes to"], rows);
+    for vertex in &flow.vertices {
+        for error in &vertex.errors {
+            let at = error.at.map_or_else(String::new, |at| format!(", at {}", utc(at)));
+            page.paragraph(
+                Problem,
+                &format!("{}, {}{at}: {}", vertex.name, error.container, error.message),
+            );
+            page.verbatim(&error.details);
         }
     }
 }

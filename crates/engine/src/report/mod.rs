@@ -14,7 +14,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use penstock_model::connection::Environment;
+use penstock_model::connection::Traits;
 use penstock_model::diagnosis::Diagnosis;
+use penstock_model::flow::Flow;
 use penstock_model::offsets::{Lag, Offsets, RecordId};
 use penstock_model::operation::KeptTrace;
 use penstock_model::redact::Echoes;
@@ -81,9 +83,8 @@ struct Subject {
     system: &'static str,
     address: String,
     kafka_cluster_id: Option<String>,
-    /// Otherwise each workload has workers of its own, and its section has their version.
     #[serde(skip)]
-    is_one_cluster: bool,
+    traits: Traits,
 }
 
 #[derive(Serialize)]
@@ -111,6 +112,7 @@ struct Section {
     failures: Vec<Failure>,
     records: Vec<Evidence>,
     offsets: Option<Offsets>,
+    flow: Option<Flow>,
     last_moved: Option<String>,
     expiry: Option<Expiry>,
     lag_history: Vec<Point>,

@@ -50,6 +50,9 @@ impl Engine {
 
 impl Circumstances {
     pub fn standing(&self, seen: &Seen, live: &Live) -> Standing {
+        if let Some((policy, attempts)) = &seen.own_restarts {
+            return Standing::delegated(policy, attempts, seen.failure.is_some());
+        }
         let name = &seen.workload.id;
         let obstacles = [
             (self.read_only, Obstacle::ReadOnly),
@@ -89,8 +92,11 @@ impl Circumstances {
             concerns.push(alarm(ConcernKind::RestartsUsedUp, text));
         }
         let is_free = !self.holders.contains_key(name);
-        let stuck = seen.health.stuck.clone().filter(|_| is_free);
-        concerns.extend(stuck.map(|why| alarm(ConcernKind::Stuck, why)));
+        // An operation accounts for these two.
+        let is_its_own = |it: &&Concern| {
+            is_free || !matches!(it.kind, ConcernKind::Stuck | ConcernKind::RequestLeft)
+        };
+        concerns.extend(seen.health.concerns.iter().filter(is_its_own).cloned());
         if is_free && seen.health.status == Status::Unassigned {
             let text =
                 seen.health.note.as_deref().map_or("No worker runs it".to_owned(), capitalise);

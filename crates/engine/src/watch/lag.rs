@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 use penstock_model::Result;
-use penstock_model::offsets::TopicPartition;
+use penstock_model::offsets::{Lag, PartitionOffsets, TopicPartition};
 use penstock_model::watch::lag::{Outlook, Point, RECENT, Trail, Trend};
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::offsets::Surveyed;
 use crate::session::Session;
 use crate::{Engine, HistoryFilter, OperationView};
 
@@ -116,17 +115,20 @@ impl Engine {
         }
     }
 
-    pub(super) fn note_lag(&self, session: &Session, sinks: &[Surveyed]) -> Result<()> {
+    /// Each comes with the rows of its partitions, if it has any.
+    pub(crate) fn note_lag<'a>(
+        &self,
+        session: &Session,
+        lags: impl Iterator<Item = (&'a String, Lag, &'a [PartitionOffsets])>,
+    ) -> Result<()> {
         let (now, mut sample) = (Timestamp::now(), HashMap::new());
         let mut guard = session.live();
         let live = &mut *guard;
         let Trails { totals, partitions } = &mut live.watched.trails;
-        for Surveyed { workload, rows, lag, .. } in sinks {
-            let Some(lag) = lag else { continue };
-            totals.entry(workload.id.clone()).or_default().push(now, lag.offsets);
-            sample.insert(workload.id.clone(), lag.offsets.0);
-            let shown =
-                rows.iter().take(if partitions.0 == workload.id { MOST_PARTITIONS } else { 0 });
+        for (name, lag, rows) in lags {
+            totals.entry(name.clone()).or_default().push(now, lag.offsets);
+            sample.insert(name.clone(), lag.offsets.0);
+            let shown = rows.iter().take(if partitions.0 == *name { MOST_PARTITIONS } else { 0 });
             for (at, lag) in shown.filter_map(|row| Some((row.at.clone(), row.lag?))) {
                 partitions.1.entry(at).or_default().push(now, lag);
             }

@@ -178,10 +178,10 @@ impl Engine {
                 && concerns.is_empty()
                 && !around.holders.contains_key(name);
             wellness.insert(name.clone(), if is_well { Since::Well } else { Since::NotWell });
-            auto_restarted += usize::from(!matches!(
-                around.standing(seen, &live),
-                Standing::Off | Standing::ReadOnly
-            ));
+            auto_restarted += usize::from(
+                seen.own_restarts.is_none()
+                    && !matches!(around.standing(seen, &live), Standing::Off | Standing::ReadOnly),
+            );
             add(
                 Some(name),
                 Some(if is_stale { Status::Unknown } else { seen.health.status }),

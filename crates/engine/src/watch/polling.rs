@@ -107,12 +107,16 @@ impl Engine {
                     true => list_on_screen.max(began.elapsed() * REST_FACTOR).min(list_off_screen),
                     false => list_off_screen,
                 };
+                let is_answering = result.is_ok();
                 let rest = match result.err() {
                     Some(problem) if problem.code.is_login() => AFTER_REFUSED_LOGIN,
                     problem => backoff.after(problem.as_ref(), usual),
                 };
                 session.live().next_try = Timestamp::now().checked_add(rest).ok();
-                session.rest(rest).await;
+                tokio::select! {
+                    () = session.rest(rest) => {}
+                    () = session.news(), if is_answering => {}
+                }
             }
         };
         // The rest follows the list, but never holds it up: the broker may be down when the workers are not.

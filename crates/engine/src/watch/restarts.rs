@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt as _, stream};
 use jiff::Timestamp;
+use penstock_model::action::{Action, Order};
 use penstock_model::watch::auto_restart::{Attempts, Policy, Standing, wait};
 use penstock_model::{Code, Problem, Result};
 use serde::Serialize;
@@ -23,6 +24,8 @@ pub struct AutoRestart {
     pub policy: Policy,
     /// Whether the policy is the connection's default, and not the workload's own.
     pub inherited: bool,
+    /// Whether the system does the restarting. The next one is then not before `next_at`.
+    pub by_system: bool,
     pub standing: Standing,
     pub explanation: &'static str,
     /// Since it was last healthy for long enough.
@@ -41,16 +44,24 @@ impl Engine {
     pub async fn auto_restart(&self, connection: String, name: String) -> Result<AutoRestart> {
         let session = self.session(&connection)?;
         let (seen, around) = (self.known(&session, &name).await?, self.circumstances(&session)?);
-        let (policy, attempts) = (around.restarts.policy(&name), around.restarts.attempts(&name));
+        let by_system = seen.own_restarts.is_some();
+        let (policy, attempts) = seen
+            .own_restarts
+            .unwrap_or_else(|| (around.restarts.policy(&name), around.restarts.attempts(&name)));
         let standing = around.standing(&seen, &session.live());
+        let has_more = policy.max_restarts.is_none_or(|most| attempts.count < most);
         let shown = policy.max_restarts.map_or(WAITS_SHOWN, |most| most.min(WAITS_SHOWN));
         Ok(AutoRestart {
             policy,
-            inherited: !around.restarts.policies.contains_key(&name),
+            by_system,
+            inherited: !by_system && !around.restarts.policies.contains_key(&name),
             standing,
             explanation: standing.explained(),
             restarts: attempts.count,
-            next_at: attempts.not_before().filter(|_| standing == Standing::Waiting),
+            next_at: attempts.not_before().filter(|_| {
+                standing == Standing::Waiting
+                    || (by_system && standing == Standing::Watching && has_more)
+            }),
             resets_at: attempts.resets_at(),
             waits: (0..shown).map(|earlier| wait(earlier).as_mins()).collect(),
         })
@@ -69,6 +80,18 @@ impl Engine {
     ) -> Result<()> {
         policy.iter().try_for_each(Policy::check)?;
         let session = self.session(&connection)?;
+        let traits = session.connection.settings.system.traits();
+        if traits.restarts_by_itself || !traits.restarts {
+            let (Some(name), Some(_)) = (name, policy) else {
+                return Err(Problem::new(
+                    Code::Unsupported,
+                    "This system restarts what has failed by itself, and has no default to set or to follow.",
+                ));
+            };
+            return self
+                .carry_out(&connection, &name, Order { policy, ..Action::SetAutoRestart.into() })
+                .await;
+        }
         if policy.is_some_and(|policy| policy.enabled) {
             session.check_writable()?;
         }

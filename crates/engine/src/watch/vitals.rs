@@ -56,7 +56,10 @@ impl Engine {
     /// Takes in a survey of the sinks.
     pub(crate) async fn take_vitals(&self, session: &Session, sinks: &[Surveyed]) -> Result<()> {
         self.recall_vitals(session)?;
-        self.note_lag(session, sinks)?;
+        self.note_lag(
+            session,
+            sinks.iter().filter_map(|it| Some((&it.workload.id, it.lag?, &it.rows[..]))),
+        )?;
         let (members, now) = (members_if_due(session, sinks).await, Timestamp::now());
         let mut idle = Vec::new();
         for (index, sink) in sinks.iter().enumerate() {

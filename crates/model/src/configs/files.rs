@@ -9,10 +9,8 @@ use serde_json::value::RawValue;
 use ts_rs::TS;
 
 use super::Values;
-use crate::connect::{CLASS, NAME};
+use crate::connect::{CLASS, NAME, TASKS};
 use crate::{Problem, Result, properties};
-
-const TASKS: &str = "tasks.max";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -29,6 +27,8 @@ pub struct ConfigFile {
     pub values: Values,
     /// Settings outside the config, which Penstock does not apply.
     pub ignored: Vec<String>,
+    /// Where a Kubernetes resource says that it belongs.
+    pub namespace: Option<String>,
 }
 
 impl Format {
@@ -55,7 +55,7 @@ impl Format {
             Self::Yaml => from_yaml(text)?,
             Self::Properties => ConfigFile {
                 values: properties::parse(text)?.into_iter().collect(),
-                ignored: Vec::new(),
+                ..ConfigFile::default()
             },
         };
         match file.values.contains_key(CLASS) {
@@ -133,6 +133,7 @@ struct Resource<S> {
 #[derive(Default, Deserialize)]
 struct Metadata {
     name: Option<String>,
+    namespace: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -161,6 +162,7 @@ fn from_yaml(text: &str) -> Result<ConfigFile> {
     let ignored = others.filter(|key| !["class", "tasksMax", "config"].contains(&key.as_str()));
     let mut file = ConfigFile {
         ignored: ignored.map(|key| format!("spec.{key}")).collect(),
+        namespace: metadata.namespace,
         ..ConfigFile::default()
     };
     let beside = [(NAME, metadata.name), (CLASS, class), (TASKS, tasks_max)]

@@ -66,6 +66,9 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
     if order.part.is_some() && order.action != Action::RestartPart {
         return Err(Problem::invalid("Kafka Connect can act on a single task only to restart it."));
     }
+    if order.grace_seconds.is_some() {
+        return Err(Problem::invalid("A connector has no grace period."));
+    }
     let seconds = order.timeout_seconds.unwrap_or(DEADLINE_SECONDS);
     let (kind, title, request) = match order.action {
         Action::Pause => (Kind::Pause, "Pause".to_owned(), Request::Pause),
@@ -105,11 +108,14 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
             let work = order.work.clone().ok_or_else(needs_a_preview)?;
             return repair(work, connector, cluster, seconds);
         }
+        Action::Recreate | Action::SetAutoRestart | Action::ListOffsets | Action::Withdraw => {
+            return Err(Problem::new(Code::Unsupported, "This system has no such action."));
+        }
     };
-    Ok(Plan { kind, title, steps: vec![Step::new(request, seconds)], procedure: None })
+    Ok(Plan::of_steps(kind, title, vec![Step::new(request, seconds)]))
 }
 
-fn needs_a_preview() -> Problem {
+pub(crate) fn needs_a_preview() -> Problem {
     Problem::invalid("That action starts from its preview.")
 }
 

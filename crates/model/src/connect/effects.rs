@@ -36,7 +36,7 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
             "Its tasks stop, and its config is removed with the secrets in it. Its offsets and \
              topics stay, and Penstock keeps its config history, masked."
         }
-        Action::Recover | Action::AlterOffsets | Action::RestoreSettings => "",
+        _ => "",
     };
-    Effect { action, text: text.to_owned(), warning: None }
+    Effect::new(action, text, None)
 }

@@ -33,10 +33,8 @@ pub fn judge(step: &Step, before: &Observation, now: &Observation) -> Judgement 
         Request::RestartPart { part } => case.restart(std::slice::from_ref(part)),
         Request::Save { .. } => case.saved(),
         Request::Delete => case.delete(),
-        // These leave the states alone.
-        Request::Configure { .. } | Request::SetOffsets { .. } | Request::ResetOffsets => {
-            reached("Written".into(), SignedDuration::ZERO, None)
-        }
+        // The rest leave the states alone.
+        _ => reached("Written".into(), SignedDuration::ZERO, None),
     }
 }
 

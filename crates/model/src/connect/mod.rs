@@ -7,17 +7,19 @@ mod sink;
 mod status;
 mod version;
 
+pub(crate) use self::actions::needs_a_preview;
 pub use self::actions::{check, plan};
 pub use self::effects::effect;
 pub use self::judge::judge;
 pub use self::sink::subscription;
-pub use self::status::health;
+pub use self::status::{guess_role, health};
 pub use self::version::{Feature, Version};
 
 /// The id of the part that is the connector instance itself. Tasks are numbered.
 pub const CONNECTOR: &str = "connector";
 
 pub const NAME: &str = "name";
+pub const TASKS: &str = "tasks.max";
 pub const CLASS: &str = "connector.class";
 
 /// A part's heading: "Connector" or "Task 2".

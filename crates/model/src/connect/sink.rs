@@ -38,9 +38,9 @@ pub fn subscription(connector: &Workload) -> Option<Subscription> {
         buffers_records: number("flush.size").unwrap_or(0),
         buffers_for: SignedDuration::from_millis(longest_hold.unwrap_or(0)),
         group: setting("consumer.override.group.id")
-            .map_or_else(|| format!("connect-{}", connector.id), str::to_owned),
+            .map_or_else(|| format!("connect-{}", connector.own_name()), str::to_owned),
         topics,
-        client_id_prefix: format!("connector-consumer-{}-", connector.id),
+        client_id_prefix: format!("connector-consumer-{}-", connector.own_name()),
         from_latest: setting("consumer.override.auto.offset.reset") == Some("latest"),
         only_committed: setting("consumer.override.isolation.level") == Some("read_committed"),
         brokers: setting(BROKERS).map(|brokers| (BROKERS, brokers.to_owned())),

@@ -1,7 +1,8 @@
 //! A connector's overall status.
 
+use super::CLASS;
 use crate::text::count;
-use crate::workload::{Health, State, Status, Workload};
+use crate::workload::{Config, Health, Role, State, Status, Workload};
 
 pub fn health(connector: &Workload) -> Health {
     let tasks = connector.parts.len();
@@ -29,7 +30,17 @@ pub fn health(connector: &Workload) -> Health {
         State::Other(raw) => Some(format!("reported as {raw}")),
         _ => None,
     };
-    Health { status, note, stuck: None }
+    Health { status, note, concerns: Vec::new() }
+}
+
+/// For when no status says it. A sink must name its topics, and a source's class usually says what it is.
+pub fn guess_role(config: &Config) -> Role {
+    let Some(class) = config.get(CLASS) else { return Role::Other("unknown".into()) };
+    let simple = class.rsplit('.').next().unwrap_or_default();
+    let names_topics = ["topics", "topics.regex"].iter().any(|key| config.get(key).is_some());
+    // MirrorMaker's connectors are sources, and name topics too.
+    let is_source = simple.contains("Source") || simple.starts_with("Mirror");
+    if simple.contains("Sink") || (names_topics && !is_source) { Role::Sink } else { Role::Source }
 }
 
 #[cfg(test)]

@@ -6,7 +6,9 @@ mod client_config;
 mod endpoint;
 mod jaas;
 mod kafka;
+mod kubernetes;
 mod secrets;
+mod system;
 pub mod team;
 mod tls;
 
@@ -20,9 +22,11 @@ pub use self::aws::{Aws, AwsLogin, AwsProfile};
 pub use self::client_config::{ClientConfig, Ignored};
 pub use self::endpoint::{Endpoint, Login, Proxy};
 pub use self::kafka::{KafkaSettings, Mechanism, OAuth, Sasl};
+pub use self::kubernetes::{KubeContext, Kubernetes};
 pub use self::secrets::{
     AWS, CONNECT, KAFKA, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked,
 };
+pub use self::system::{System, Traits};
 pub use self::tls::{Tls, Verify};
 use crate::{Problem, Result};
 
@@ -72,27 +76,6 @@ pub enum Colour {
     Grey,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum System {
-    Connect(Endpoint),
-    Msk(Aws),
-}
-
-/// What a kind of system has at all, so that the window leaves out what it never could enable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
-pub struct Traits {
-    pub stops: bool,
-    pub restarts_parts: bool,
-    pub creates: bool,
-    /// Whether it lists its plugins, and validates a config before it is saved.
-    pub checks_configs: bool,
-    /// Whether it is one cluster, with a version and workers that can be seen.
-    pub shows_workers: bool,
-    /// Whether it keeps operations of its own, which are read in full only when asked for.
-    pub keeps_operations: bool,
-}
-
 impl Environment {
     pub fn default_colour(self) -> Colour {
         match self {
@@ -100,79 +83,6 @@ impl Environment {
             Self::Staging => Colour::Amber,
             Self::Development => Colour::Blue,
         }
-    }
-}
-
-impl System {
-    pub fn product(&self) -> &'static str {
-        match self {
-            Self::Connect(_) => "Kafka Connect",
-            Self::Msk(_) => "MSK Connect",
-        }
-    }
-
-    pub fn traits(&self) -> Traits {
-        let is_connect = matches!(self, Self::Connect(_));
-        Traits {
-            stops: is_connect,
-            restarts_parts: is_connect,
-            creates: is_connect,
-            checks_configs: is_connect,
-            shows_workers: is_connect,
-            keeps_operations: !is_connect,
-        }
-    }
-
-    /// What the names of its secrets' slots begin with.
-    pub fn server(&self) -> &'static str {
-        match self {
-            Self::Connect(_) => CONNECT,
-            Self::Msk(_) => AWS,
-        }
-    }
-
-    /// Where the system is, for display.
-    pub fn address(&self) -> String {
-        match self {
-            Self::Connect(connect) => connect.urls.join(", "),
-            Self::Msk(aws) => aws.address(),
-        }
-    }
-
-    /// The same system through each of its addresses alone.
-    pub fn by_address(&self) -> Vec<Self> {
-        match self {
-            Self::Connect(connect) => connect.by_address().map(Self::Connect).collect(),
-            Self::Msk(_) => vec![self.clone()],
-        }
-    }
-
-    pub fn has_tls(&self) -> bool {
-        match self {
-            Self::Connect(connect) => connect.has_tls(),
-            Self::Msk(aws) => aws.has_tls(),
-        }
-    }
-
-    fn slots(&self) -> Vec<Slot> {
-        match self {
-            Self::Connect(connect) => connect.slots(CONNECT),
-            Self::Msk(aws) => aws.slots(),
-        }
-    }
-
-    fn tidied(self) -> Result<Self> {
-        let connect = match self {
-            Self::Connect(connect) => connect,
-            Self::Msk(aws) => return aws.tidied().map(Self::Msk),
-        };
-        let connect = connect.tidied("worker", "http://host:8083 or https://host/connect")?;
-        if connect.urls.is_empty() {
-            return Err(Problem::invalid("A connection needs at least one worker URL.").remedy(
-                "Give the address of a worker's REST API, such as http://localhost:8083.",
-            ));
-        }
-        Ok(Self::Connect(connect))
     }
 }
 

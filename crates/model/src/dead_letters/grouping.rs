@@ -63,7 +63,7 @@ impl<'a> Grouping<'a> {
     }
 
     pub fn add(&mut self, id: RecordId, timestamp: Option<Timestamp>, context: Option<Context>) {
-        if context.as_ref().is_some_and(|context| context.connector != self.sink.id) {
+        if context.as_ref().is_some_and(|context| context.connector != self.sink.own_name()) {
             self.foreign += 1;
             return;
         }

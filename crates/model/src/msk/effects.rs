@@ -47,7 +47,7 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
         ),
         _ => return usual,
     };
-    Effect { action, text, warning }
+    Effect::new(action, text, warning)
 }
 
 pub(super) fn billing(capacity: Option<Capacity>) -> String {

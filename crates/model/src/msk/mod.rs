@@ -23,7 +23,7 @@ pub use self::effects::effect;
 pub use self::judge::judge;
 pub use self::logs::{CONNECTOR_FAILED, Incident, TASK_FAILED};
 pub use self::operations::{Details, Record};
-pub use self::status::{facts, health, log_place, role, subscription};
+pub use self::status::{facts, health, log_place, subscription};
 pub use self::tasks::{Counts, Reading, part_label};
 use crate::text::count;
 use crate::workload::{Particulars, Workload};
@@ -57,7 +57,7 @@ impl Connector {
         static BLANK: std::sync::LazyLock<Connector> = std::sync::LazyLock::new(Connector::default);
         match &workload.particulars {
             Particulars::Msk(connector) => connector,
-            Particulars::None => &BLANK,
+            _ => &BLANK,
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What is shown of a connector.
 
 use super::Connector;
-use crate::connect::{self, CLASS};
+use crate::connect;
 use crate::offsets::Subscription;
-use crate::workload::{Config, Fact, Health, Role, State, Status, Workload};
+use crate::watch::{Concern, ConcernKind, Severity};
+use crate::workload::{Fact, Health, State, Status, Workload};
 
 pub fn health(connector: &Workload) -> Health {
     let (state, latest) = (connector.state(), connector.latest_operation());
@@ -20,20 +21,11 @@ pub fn health(connector: &Workload) -> Health {
     let remarks: Vec<_> =
         health.note.into_iter().chain(Connector::of(connector).gaps.iter().cloned()).collect();
     health.note = (!remarks.is_empty()).then(|| remarks.join("; "));
-    health.stuck = latest
-        .filter(|operation| operation.is_stuck())
-        .map(|_| format!("Stuck in {state}: only AWS Support can recover it"));
+    if latest.is_some_and(|operation| operation.is_stuck()) {
+        let text = format!("Stuck in {state}: only AWS Support can recover it");
+        health.concerns.push(Concern::new(ConcernKind::Stuck, Severity::Alarm, text));
+    }
     health
-}
-
-/// No field says it. A sink must name its topics, and a source's class usually says what it is.
-pub fn role(config: &Config) -> Role {
-    let Some(class) = config.get(CLASS) else { return Role::Other("unknown".into()) };
-    let simple = class.rsplit('.').next().unwrap_or_default();
-    let names_topics = ["topics", "topics.regex"].iter().any(|key| config.get(key).is_some());
-    // MirrorMaker's connectors are sources, and name topics too.
-    let is_source = simple.contains("Source") || simple.starts_with("Mirror");
-    if simple.contains("Sink") || (names_topics && !is_source) { Role::Sink } else { Role::Source }
 }
 
 pub fn facts(connector: &Workload) -> Vec<Fact> {
@@ -47,10 +39,7 @@ pub fn facts(connector: &Workload) -> Vec<Fact> {
         ("Log group", it.log_group.clone(), false),
         ("Kafka servers", it.bootstrap.clone(), false),
     ];
-    let fact = |(label, value, prominent): (_, Option<String>, _)| {
-        Some(Fact { label, value: value?, prominent })
-    };
-    facts.into_iter().filter_map(fact).collect()
+    Fact::all(facts)
 }
 
 pub fn log_place(connector: &Workload) -> String {

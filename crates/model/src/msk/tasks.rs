@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Connector, Incident, Record, role};
+use super::{Connector, Incident, Record};
 use crate::connect::{self, CLASS, CONNECTOR};
 use crate::operation::Kind;
 use crate::trace::Trace;
@@ -81,7 +81,7 @@ impl Reading {
         };
         let mut workload = Workload {
             id: self.name.clone(),
-            role: role(&self.config),
+            role: connect::guess_role(&self.config),
             plugin: self.config.get(CLASS).map(connect::plugin_name),
             own,
             parts: counts.as_ref().map(|counts| self.tasks(counts, incidents)).unwrap_or_default(),

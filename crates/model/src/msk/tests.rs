@@ -224,7 +224,11 @@ fn a_role_is_told_from_the_class_and_the_topics() {
         ("a.ReplicatorSourceConnector", true, Role::Source),
     ] {
         let pairs = [("connector.class", class), ("topics", "t")];
-        assert_eq!(role(&config(&pairs[..=usize::from(topics)])), expected, "{class}");
+        assert_eq!(
+            crate::connect::guess_role(&config(&pairs[..=usize::from(topics)])),
+            expected,
+            "{class}"
+        );
     }
 }
 

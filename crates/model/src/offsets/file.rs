@@ -31,9 +31,18 @@ fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<&'de RawV
     Deserialize::deserialize(from).map(Some)
 }
 
+fn invalid(why: String) -> Problem {
+    Problem::invalid(format!("The offsets cannot be read: {why}.")).remedy(SHAPE)
+}
+
 pub fn parse_offsets(text: &str) -> Result<Vec<StoredOffset>> {
-    let invalid =
-        |why: String| Problem::invalid(format!("The offsets cannot be read: {why}.")).remedy(SHAPE);
+    Some(parse_listing(text)?)
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| invalid("no partition is listed".into()))
+}
+
+/// As [`parse_offsets`], for a document that may list none.
+pub fn parse_listing(text: &str) -> Result<Vec<StoredOffset>> {
     let entries = match text.trim_start().starts_with('[') {
         true => serde_json::from_str(text),
         false => serde_json::from_str(text).map(|Document { offsets }| offsets),
@@ -48,9 +57,6 @@ pub fn parse_offsets(text: &str) -> Result<Vec<StoredOffset>> {
             )));
         }
         offsets.push(stored);
-    }
-    if offsets.is_empty() {
-        return Err(invalid("no partition is listed".into()));
     }
     Ok(offsets)
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use self::edit::{Shift, ShiftTotals};
-pub use self::file::parse_offsets;
+pub use self::file::{parse_listing, parse_offsets};
 pub use self::start::Start;
 pub use self::stored::StoredOffset;
 use crate::Problem;

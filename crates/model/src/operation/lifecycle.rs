@@ -115,19 +115,31 @@ impl Operation {
     /// What the next observation must hold.
     pub fn wants(&self) -> Wants {
         match (self.step().map(|step| &step.request), &self.procedure) {
-            (Some(Request::Configure { .. } | Request::Save { .. } | Request::Delete), _) => {
-                Wants { config: true, ..Wants::default() }
-            }
-            (Some(Request::SetOffsets { .. } | Request::ResetOffsets), _) => {
-                Wants { offsets: true, ..Wants::default() }
-            }
+            (
+                Some(
+                    Request::Configure { .. }
+                    | Request::Save { .. }
+                    | Request::Apply { .. }
+                    | Request::Delete,
+                ),
+                _,
+            ) => Wants { config: true, ..Wants::default() },
+            (
+                Some(Request::SetOffsets { .. } | Request::ResetOffsets | Request::ListOffsets),
+                _,
+            ) => Wants { offsets: true, ..Wants::default() },
             (None, Some(procedure)) => procedure.wants(),
             _ => Wants::default(),
         }
     }
 
-    pub fn wants_to_send(&self, now: Timestamp) -> bool {
-        matches!(self.next(now), Next::Send(_))
+    pub fn has_more_to_send(&self) -> bool {
+        self.ended_at.is_none() && self.steps.iter().any(|step| step.phase == Phase::Unsent)
+    }
+
+    /// Whether it is waiting for news of what the system has been asked to do.
+    pub fn awaits_news(&self) -> bool {
+        self.ended_at.is_none() && self.step().is_none_or(|step| step.phase != Phase::Unsent)
     }
 
     /// Whether this may be why the workload was last seen as it was.
@@ -234,13 +246,18 @@ impl Operation {
 
         step.moved |= current != before;
         let read_back = readback::judge(step, look);
-        let is_read_back = read_back.is_some() || matches!(step.request, Request::Save { .. });
+        let is_read_back = read_back.is_some() || step.request.changes().is_some();
         let is_recorded = step.tracking.is_some() && look.workload.operations.is_some();
+        let by_state = judge(step, &before, &current);
+        if step.undo.is_some() && by_state.is_under_way() {
+            // The request has been seen standing.
+            step.phase = Phase::Accepted;
+        }
         let is_proof =
             step.phase == Phase::Accepted || (!is_recorded && (is_read_back || step.moved));
-        let by_state = judge(step, &before, &current);
-        // What a system is still writing cannot be read back yet.
-        let read_back = read_back.filter(|_| !by_state.is_under_way());
+        // What a system is still writing cannot be read back yet, and what can be read back may
+        // still not be in effect.
+        let read_back = read_back.filter(|it| !by_state.is_under_way() && !it.is_reached());
         let mut judgement = remote.or(read_back).unwrap_or(by_state);
         // A workload can look the same before and after a restart, so its looks prove nothing
         // until the request is known to have arrived. It may also still be on its way.
@@ -256,7 +273,10 @@ impl Operation {
             _ if is_patient => self.report(&judgement.summary, now),
             Verdict::Failed(_) if is_recorded && !stood => self.report(&judgement.summary, now),
             Verdict::Waiting(mut failure) | Verdict::Failed(mut failure) if stood || overdue => {
-                if unwatched && !(is_recorded && is_proof) {
+                if unwatched
+                    && !(is_recorded && is_proof)
+                    && failure.outcome != Outcome::Unconfirmed
+                {
                     failure.advice = format!(
                         "Nothing was watching at the time, so the {noun} may have worked and been \
                          undone since. Check the state before you retry."
@@ -332,13 +352,21 @@ impl Operation {
                 }
             }
             None if has_procedure => {}
-            None => self.end("Complete", now),
+            None => match self.withdrawn() {
+                Some(failure) => self.fail(failure, now),
+                None => self.end("Complete", now),
+            },
         }
     }
 
     pub(super) fn fail(&mut self, failure: Failure, now: Timestamp) {
-        let unconfirmed = failure.outcome == Outcome::Unconfirmed;
-        self.end(if unconfirmed { "The result could not be confirmed" } else { "Failed" }, now);
+        let failure = self.in_the_light_of_earlier_steps(failure);
+        let text = match (failure.outcome, self.step().is_none() && self.withdrawn().is_some()) {
+            (Outcome::Unconfirmed, _) => "The result could not be confirmed",
+            (_, true) => "Withdrawn",
+            (_, false) => "Failed",
+        };
+        self.end(text, now);
         self.failure = Some(failure);
     }
 

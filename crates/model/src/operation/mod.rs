@@ -10,6 +10,7 @@ mod readback;
 mod remote;
 #[cfg(test)]
 mod tests;
+mod withdrawal;
 
 use std::fmt;
 
@@ -39,6 +40,9 @@ pub enum Kind {
     Create,
     Update,
     Delete,
+    Recreate,
+    ListOffsets,
+    Withdraw,
     /// Something that Penstock noticed and did not do.
     OutsideChange,
 }
@@ -56,6 +60,9 @@ impl Kind {
             Self::Create => "creation",
             Self::Update => "change of config",
             Self::Delete => "deletion",
+            Self::Recreate => "recreation",
+            Self::ListOffsets => "listing of offsets",
+            Self::Withdraw => "withdrawal",
             Self::OutsideChange => "outside change",
         }
     }
@@ -66,7 +73,7 @@ impl Kind {
 
     /// Whether a workload that is not there is a state to judge, and no failure.
     pub fn expects_absence(self) -> bool {
-        matches!(self, Self::Create | Self::Delete)
+        matches!(self, Self::Create | Self::Delete | Self::Recreate)
     }
 
     /// As JSON spells it: `ALTER_OFFSETS`.
@@ -82,10 +89,12 @@ impl Kind {
             Self::Stop | Self::Delete => Some(Status::Stopping),
             Self::Create => Some(Status::Starting),
             Self::Restart => Some(Status::Restarting),
-            Self::Recover | Self::AlterOffsets | Self::ResetOffsets | Self::Update => {
-                Some(Status::Updating)
-            }
-            Self::OutsideChange => None,
+            Self::Recover
+            | Self::AlterOffsets
+            | Self::ResetOffsets
+            | Self::Update
+            | Self::Recreate => Some(Status::Updating),
+            Self::ListOffsets | Self::Withdraw | Self::OutsideChange => None,
         }
     }
 }
@@ -196,9 +205,10 @@ impl fmt::Display for Observation {
             }
         }
         let parts: Vec<String> = counts.iter().map(|(state, n)| format!("{n} {state}")).collect();
+        let noun = if self.own.id == crate::connect::CONNECTOR { "tasks" } else { "parts" };
         match parts.is_empty() {
             true => write!(f, "{}", self.own.state),
-            false => write!(f, "{}; tasks {}", self.own.state, parts.join(", ")),
+            false => write!(f, "{}; {noun} {}", self.own.state, parts.join(", ")),
         }
     }
 }

@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Kind, Observation, Outcome, Tracking};
 use crate::configs::Difference;
+use crate::kubernetes::Manifest;
 use crate::offsets::StoredOffset;
+use crate::redact::Redactor;
 use crate::repair::Procedure;
+use crate::watch::auto_restart::Policy;
 use crate::workload::{Config, State};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +21,12 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Chooses further steps, when they depend on what is seen.
     pub procedure: Option<Procedure>,
+}
+
+impl Plan {
+    pub fn of_steps(kind: Kind, title: impl Into<String>, steps: Vec<Step>) -> Self {
+        Self { kind, title: title.into(), steps, procedure: None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +66,32 @@ pub enum Request {
         unchecked: bool,
     },
     Delete,
+    /// Creates the workload from a manifest, or gives it that one.
+    Apply {
+        creates: bool,
+        changes: Vec<Difference>,
+        /// It is journalled masked, so another process can send only one with no secret in it.
+        manifest: Manifest,
+    },
+    /// A pause that has failed unless the backlog drained.
+    Drain,
+    SetPauseGrace {
+        seconds: u32,
+    },
+    SetDeletionGrace {
+        seconds: u32,
+    },
+    SetAutoRestart {
+        policy: Policy,
+    },
+    /// It sends nothing: the look that follows it asks for them.
+    ListOffsets,
+    /// Removes any request from the workload's resource, and has that ask for this state and these
+    /// settings again.
+    Withdraw {
+        state: Option<State>,
+        settings: BTreeMap<String, Option<String>>,
+    },
 }
 
 impl Request {
@@ -66,24 +101,51 @@ impl Request {
 
     /// Whether sending this twice does the same as sending it once.
     pub fn is_repeatable(&self) -> bool {
-        !matches!(self, Self::Restart { .. } | Self::RestartPart { .. } | Self::Save { .. })
+        !matches!(
+            self,
+            Self::Restart { .. }
+                | Self::RestartPart { .. }
+                | Self::Save { .. }
+                | Self::Apply { creates: false, .. }
+        )
     }
 
     pub fn noun(&self) -> &'static str {
         match self {
-            Self::Pause => "pause",
+            Self::Pause | Self::Drain => "pause",
             Self::Resume => "resume",
             Self::Stop => "stop",
             Self::Restart { .. } | Self::RestartPart { .. } => "restart",
             Self::Configure { .. } | Self::Save { .. } => "config",
             Self::Delete => "delete",
-            Self::SetOffsets { .. } | Self::ResetOffsets => "offsets",
+            Self::SetOffsets { .. } | Self::ResetOffsets | Self::ListOffsets => "offsets",
+            Self::Apply { .. } => "spec",
+            Self::SetPauseGrace { .. } | Self::SetDeletionGrace { .. } => "grace period",
+            Self::SetAutoRestart { .. } => "auto-restart",
+            Self::Withdraw { .. } => "withdrawal",
+        }
+    }
+
+    /// What it does to the config, masked.
+    pub fn changes(&self) -> Option<&[Difference]> {
+        match self {
+            Self::Save { changes, .. } | Self::Apply { changes, .. } => Some(changes),
+            _ => None,
+        }
+    }
+
+    /// Masks the secrets that it carries.
+    pub fn redactor(&self) -> Redactor {
+        match self {
+            Self::Save { config: Some(config), .. } => Redactor::for_config(config),
+            Self::Apply { manifest, .. } => manifest.redactor(),
+            _ => Redactor::default(),
         }
     }
 
     pub fn target_state(&self) -> Option<State> {
         match self {
-            Self::Pause => Some(State::Paused),
+            Self::Pause | Self::Drain => Some(State::Paused),
             Self::Resume => Some(State::Running),
             Self::Stop => Some(State::Stopped),
             _ => None,
@@ -129,6 +191,12 @@ pub struct Step {
     /// Set where the system makes an operation of its own of the request.
     #[serde(default)]
     pub tracking: Option<Tracking>,
+    /// Takes the request back, where it stands until something carries it out.
+    #[serde(default)]
+    pub undo: Option<Request>,
+    /// What to do if it fails, where the steps before it cannot be ignored.
+    #[serde(default)]
+    pub if_it_fails: Option<String>,
     /// The summary of the verdict being waited out, and since when. Each process starts anew,
     /// since nobody watched in between.
     #[serde(skip)]
@@ -151,6 +219,8 @@ impl Step {
             moved: false,
             open_ended: false,
             tracking: None,
+            undo: None,
+            if_it_fails: None,
             standing: None,
             watched: false,
         }
@@ -197,6 +267,10 @@ impl Judgement {
         Self { verdict, summary: summary.into(), hold: SignedDuration::ZERO }
     }
 
+    pub fn reached(summary: impl Into<String>, note: Option<String>) -> Self {
+        Self::at_once(Verdict::Reached { note }, summary)
+    }
+
     /// The system says that it is still at work.
     pub fn under_way(summary: impl Into<String>) -> Self {
         let failure = Failure::new(
@@ -209,6 +283,15 @@ impl Judgement {
     }
 
     pub(super) fn is_under_way(&self) -> bool {
-        matches!(self.verdict, Verdict::Waiting(Failure { outcome: Outcome::Unconfirmed, .. }))
+        match &self.verdict {
+            Verdict::Waiting(failure) | Verdict::Failed(failure) => {
+                failure.outcome == Outcome::Unconfirmed
+            }
+            Verdict::Reached { .. } => false,
+        }
+    }
+
+    pub(super) fn is_reached(&self) -> bool {
+        matches!(self.verdict, Verdict::Reached { .. })
     }
 }

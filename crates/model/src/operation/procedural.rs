@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failure, Look, Operation, Outcome, Phase, Step};
+use super::{Failure, Kind, Look, Operation, Outcome, Phase, Step};
 use crate::repair::{Move, OffsetChange, Work};
 
 /// Work that nobody has watched for this long is rolled back, not finished.
@@ -17,7 +17,8 @@ const HEARTBEAT: SignedDuration = SignedDuration::from_secs(5);
 
 impl Operation {
     pub fn can_cancel(&self) -> bool {
-        self.hold().is_some() && self.procedure.as_ref().is_some_and(|it| it.is_working())
+        let is_working = self.procedure.as_ref().is_some_and(|it| it.is_working());
+        (self.hold().is_some() && is_working) || self.can_withdraw()
     }
 
     /// The change of offsets that it made, if there is one to undo.
@@ -30,6 +31,9 @@ impl Operation {
 
     /// A request that is already out is followed to its end, and then the procedure closes.
     pub fn cancel(&mut self, now: Timestamp) {
+        if self.can_withdraw() {
+            return self.withdraw(now);
+        }
         if !self.can_cancel() {
             return;
         }
@@ -48,7 +52,12 @@ impl Operation {
 
     /// What is left as it should not be while nobody follows this operation.
     pub fn unfinished_business(&self) -> Option<String> {
-        let procedure = self.procedure.as_ref()?;
+        let Some(procedure) = &self.procedure else {
+            let is_half_way = self.kind == Kind::Recreate && self.ended_at.is_none();
+            return is_half_way.then(|| {
+                "It may be paused or deleted. The app, or any action on it, finishes the recreation.".to_owned()
+            });
+        };
         let settings = match procedure.borrowed.is_empty() {
             true => String::new(),
             false => format!(", or still have {}", procedure.borrowed),

@@ -33,6 +33,16 @@ pub fn judge(step: &Step, look: &Look) -> Option<Judgement> {
         Request::ResetOffsets => {
             ("offsets", offsets.is_some_and(|stored| stored.iter().all(StoredOffset::is_cleared)))
         }
+        Request::ListOffsets => return Some(listed(look)),
+        Request::Apply { changes, manifest, .. } => {
+            let (written, live) = (manifest.config(), &look.workload.config);
+            let is_in = |change: &Difference| {
+                change.is_in(live).unwrap_or_else(|| {
+                    manifest.has_masks() || live.get(&change.key) == written.get(&change.key)
+                })
+            };
+            ("spec", changes.iter().all(is_in))
+        }
         _ => return None,
     };
     let verdict = if is_there {
@@ -46,6 +56,14 @@ pub fn judge(step: &Step, look: &Look) -> Option<Judgement> {
         Verdict::Waiting(Failure::new(Outcome::Partial, "NotReadBack", message, advice))
     };
     Some(Judgement::at_once(verdict, format!("Reading back the {what}")))
+}
+
+fn listed(look: &Look) -> Judgement {
+    let verdict = match &look.problem {
+        Some(problem) => Verdict::Failed(Failure::unchanged("NotListed", problem.message.clone())),
+        None => Verdict::Reached { note: None },
+    };
+    Judgement::at_once(verdict, "Listing the offsets")
 }
 
 /// Secrets are not journalled, so a process that picks up a change of nothing else has nothing to

@@ -81,7 +81,7 @@ impl DeadLettering {
             Some(own) => Ok(own.to_owned()),
             None => Ok(format!(
                 "dead-letters.{}",
-                sink.id.chars().take(200).map(legal).collect::<String>()
+                sink.own_name().chars().take(200).map(legal).collect::<String>()
             )),
         }
     }

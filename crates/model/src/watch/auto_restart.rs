@@ -138,6 +138,16 @@ impl Policy {
 }
 
 impl Standing {
+    /// Under a system that does the restarting, when it next looks and even if the workload is paused.
+    pub fn delegated(policy: &Policy, attempts: &Attempts, has_failed: bool) -> Self {
+        match policy.max_restarts {
+            _ if !policy.enabled => Self::Off,
+            _ if !has_failed => Self::Watching,
+            Some(most) if attempts.count >= most.max(1) => Self::UsedUp,
+            _ => Self::Waiting,
+        }
+    }
+
     pub fn explained(self) -> &'static str {
         match self {
             Self::Off => "Auto-restart is off.",

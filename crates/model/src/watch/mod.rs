@@ -18,6 +18,14 @@ pub enum ConcernKind {
     SettingsLeftOn,
     Stuck,
     Failed,
+    /// Its controller does not apply its resource.
+    NotReconciled,
+    /// What it runs on is not ready.
+    HostNotReady,
+    /// A request stands on its resource, and can run at any time.
+    RequestLeft,
+    Unhealthy,
+    RestartedRecently,
     RestartsUsedUp,
     TaskMissing,
     Stalled,

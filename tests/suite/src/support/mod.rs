@@ -2,6 +2,7 @@ pub mod aws;
 pub mod bus;
 pub mod cli;
 pub mod keychain;
+pub mod kubernetes;
 pub mod process;
 pub mod proxy;
 pub mod window;

@@ -21,7 +21,7 @@ async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> 
     let window = Window::open(home.folder(), &[NO_WAY_OUT]).await?;
     window.click("Add connection").await?;
     window.fill("Name", "aws-prod").await?;
-    window.click("Amazon MSK Connect").await?;
+    window.click("MSK Connect").await?;
     let choices =
         async || window.script("return document.querySelector('select').textContent", &[]).await;
     window

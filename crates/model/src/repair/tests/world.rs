@@ -173,6 +173,7 @@ impl World {
             Request::SetOffsets { offsets } => self.position = offsets[0].kafka_offset(),
             Request::ResetOffsets => self.position = None,
             Request::Restart { .. } | Request::RestartPart { .. } => {}
+            other => panic!("no repair sends {other:?}"),
         }
         let is_reconfigured =
             matches!(request, Request::Configure { .. }) && self.state == "RUNNING";

@@ -1,0 +1,217 @@
+//! Editing a workload as one manifest, in place or by recreating it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use penstock_adapter::Adapter;
+use penstock_model::action::{Action, Effect, Order};
+use penstock_model::configs::Difference;
+use penstock_model::flow::{Blocker, Review, Revision, Rollout};
+use penstock_model::kubernetes::Manifest;
+use penstock_model::workload::{State, Workload};
+use penstock_model::{Code, Problem, Result};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::export::{Replacement, file_name};
+use crate::flows::flows;
+use crate::{Engine, blocking, files};
+
+/// A manifest as it is typed.
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
+pub struct ManifestDraft {
+    pub connection: String,
+    pub yaml: String,
+    /// The workload that was opened. Without one, it is whichever the text names.
+    pub opened: Option<String>,
+    /// The version of its config that was opened, or previewed.
+    pub replaces: Option<String>,
+}
+
+/// The command line prints this as JSON, so its fields are public: add, never rename.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct ManifestPreview {
+    pub name: String,
+    pub creates: bool,
+    pub changes: Vec<Difference>,
+    /// With none, no reason is known not to make the change in place.
+    pub blockers: Vec<Blocker>,
+    /// The one to take comes first.
+    pub rollouts: Vec<RolloutOption>,
+    /// The version of the config that this was compared with.
+    pub replaces: Option<String>,
+    #[serde(skip)]
+    manifests: (Manifest, Manifest),
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct RolloutOption {
+    pub rollout: Rollout,
+    pub steps: Vec<String>,
+    pub effect: Effect,
+    /// Why it cannot be taken.
+    pub refusal: Option<Problem>,
+}
+
+impl ManifestPreview {
+    pub fn option(&self, rollout: Rollout) -> Result<&RolloutOption> {
+        let option = self.rollouts.iter().find(|it| it.rollout == rollout);
+        let option = option
+            .ok_or_else(|| Problem::invalid(format!("There is no “{}” to recreate.", self.name)))?;
+        option.refusal.clone().map_or(Ok(option), Err)
+    }
+
+    fn order(&self, rollout: Rollout, saved_to: Option<String>) -> Order {
+        let action = match rollout {
+            _ if self.creates => Action::Create,
+            Rollout::InPlace => Action::Update,
+            Rollout::Recreate | Rollout::RecreateDiscarding => Action::Recreate,
+        };
+        let revision = Revision {
+            manifest: self.manifests.1.clone(),
+            replaces: self.replaces.clone(),
+            rollout,
+            saved_to,
+        };
+        Order { revision: Some(revision), ..action.into() }
+    }
+}
+
+impl Engine {
+    /// The manifest as it is now, masked.
+    pub async fn open_manifest(&self, connection: String, name: String) -> Result<ManifestDraft> {
+        let session = self.session(&connection)?;
+        let (workload, _) = self.fetch(&session, &name).await?;
+        let yaml = flows(&session).await?.manifest(&workload).masked_yaml()?;
+        Ok(ManifestDraft {
+            connection,
+            yaml,
+            opened: Some(name),
+            replaces: Some(workload.config.version()),
+        })
+    }
+
+    pub async fn read_manifest_file(&self, path: PathBuf) -> Result<String> {
+        blocking(move || files::read(&path)).await
+    }
+
+    pub async fn name_in_manifest(&self, draft: &ManifestDraft) -> Result<String> {
+        let session = self.session(&draft.connection)?;
+        Ok(flows(&session).await?.identify(&draft.yaml, None).await?.0)
+    }
+
+    pub async fn preview_manifest(&self, draft: ManifestDraft) -> Result<ManifestPreview> {
+        let session = self.session(&draft.connection)?;
+        let (adapter, flows) = (session.adapter().await?, flows(&session).await?);
+        let opened = match &draft.opened {
+            Some(name) => Some(self.fetch(&session, name).await?.0),
+            None => None,
+        };
+        let (name, typed) = flows.identify(&draft.yaml, opened.as_ref()).await?;
+        let action = match self.fetch(&session, &name).await {
+            Err(problem) if problem.code == Code::NotFound => Action::Create,
+            found => found.map(|_| Action::Update)?,
+        };
+        let (workload, cluster) = self.check_allowed(&session, &name, action).await?;
+        draft.replaces.iter().try_for_each(|version| workload.config.check_version(version))?;
+        let typed = typed.unmasked(&workload.config)?;
+        let redactor = workload.redactor().and(typed.redactor());
+        let Review { manifest, changes, blockers } =
+            flows.review(&workload, typed).await.map_err(|why| redactor.problem(why))?;
+
+        let creates = *workload.state() == State::Absent;
+        let replaces = (!creates).then(|| workload.config.version());
+        let manifests = (flows.manifest(&workload), manifest);
+        let mut preview = ManifestPreview {
+            name,
+            creates,
+            changes,
+            blockers,
+            rollouts: Vec::new(),
+            replaces,
+            manifests,
+        };
+        let option = |&rollout: &Rollout| {
+            let order = preview.order(rollout, None);
+            let plan = adapter
+                .check(order.action, &workload, &cluster)
+                .and_then(|()| adapter.plan(&order, &workload, &cluster));
+            let forbidden =
+                preview.blockers.iter().find(|it| it.is_forbidden && rollout == Rollout::InPlace);
+            let forbidden = forbidden.map(|it| {
+                Problem::new(
+                    Code::InvalidState,
+                    format!("It cannot be changed in place. {}", it.text),
+                )
+            });
+            RolloutOption {
+                rollout,
+                steps: plan
+                    .iter()
+                    .flat_map(|plan| &plan.steps)
+                    .filter_map(|step| step.title.clone())
+                    .collect(),
+                effect: effect(adapter, order.action, rollout, &workload),
+                refusal: forbidden.or(plan.err()),
+            }
+        };
+        let offered: &[Rollout] = match preview.blockers.is_empty() {
+            _ if creates => &[Rollout::InPlace],
+            true => &[Rollout::InPlace, Rollout::Recreate, Rollout::RecreateDiscarding],
+            false => &[Rollout::Recreate, Rollout::RecreateDiscarding, Rollout::InPlace],
+        };
+        preview.rollouts = offered.iter().map(option).collect();
+        Ok(preview)
+    }
+
+    /// Starts the operation, and returns its id.
+    pub async fn apply_manifest(
+        &self,
+        draft: ManifestDraft,
+        rollout: Rollout,
+        grace_seconds: Option<u32>,
+    ) -> Result<String> {
+        let connection = draft.connection.clone();
+        let preview = self.preview_manifest(draft).await?;
+        let order = self.manifest_order(&preview, rollout, grace_seconds).await?;
+        self.act(connection, preview.name, order).await
+    }
+
+    /// Before a recreation, both specs are saved in the data folder.
+    pub async fn manifest_order(
+        &self,
+        preview: &ManifestPreview,
+        rollout: Rollout,
+        grace_seconds: Option<u32>,
+    ) -> Result<Order> {
+        preview.option(rollout)?;
+        let mut saved_to = None;
+        if rollout != Rollout::InPlace {
+            let stem = format!("{}-{}", preview.name, Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+            for (age, manifest) in [("old", &preview.manifests.0), ("new", &preview.manifests.1)] {
+                let path = self
+                    .store
+                    .own_folder("specs")?
+                    .join(file_name(&format!("{stem}-{age}"), "yaml"));
+                saved_to = Some(path.display().to_string());
+                Replacement::begin(path)?
+                    .write(manifest.masked_yaml()?.into_bytes())
+                    .await?
+                    .finish()
+                    .await?;
+            }
+        }
+        Ok(Order { grace_seconds, ..preview.order(rollout, saved_to) })
+    }
+}
+
+/// A recreation that does not drain risks what a deletion does.
+fn effect(adapter: &dyn Adapter, action: Action, rollout: Rollout, workload: &Workload) -> Effect {
+    let own = adapter.effect(action, workload);
+    match rollout {
+        Rollout::RecreateDiscarding => {
+            Effect { action, text: own.text, ..adapter.effect(Action::Delete, workload) }
+        }
+        Rollout::InPlace | Rollout::Recreate => own,
+    }
+}

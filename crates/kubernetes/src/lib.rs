@@ -1,0 +1,137 @@
+//! Watching and changing custom resources, for the Strimzi and Numaflow adapters.
+//!
+//! It logs in as one context of a kubeconfig says, and never as the pod that it may run in. It must
+//! never know what a resource means.
+
+mod client;
+mod discovery;
+mod failure;
+mod kubeconfig;
+mod rights;
+mod watches;
+mod writes;
+
+use std::sync::Mutex;
+
+use http::Method;
+use penstock_model::connection::Kubernetes;
+use penstock_model::kubernetes::{Name, Resource, is_name, items};
+use penstock_model::{Code, Result};
+use serde_json::Value;
+
+use crate::client::{Call, Link};
+pub use crate::failure::delivery;
+pub use crate::kubeconfig::contexts;
+pub use crate::watches::Listing;
+pub use crate::writes::Manner;
+
+/// The API of one product.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Group {
+    pub product: &'static str,
+    pub name: &'static str,
+    /// The one to prefer comes first.
+    pub versions: &'static [&'static str],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub group: &'static Group,
+    pub plural: &'static str,
+}
+
+const CORE: Group = Group { product: "Kubernetes", name: "", versions: &["v1"] };
+pub const CONFIG_MAPS: Kind = Kind { group: &CORE, plural: "configmaps" };
+const SERVICE_PROXIES: Kind = Kind { group: &CORE, plural: "services/proxy" };
+
+impl Kind {
+    /// As `kubectl` takes it.
+    fn full_name(self) -> String {
+        format!("{}.{}", self.plural, self.group.name).trim_end_matches('.').to_owned()
+    }
+}
+
+/// One cluster. Nothing is read, not even the kubeconfig, until it is first asked for something.
+pub struct Api {
+    pub place: Kubernetes,
+    link: Link,
+    served: discovery::Served,
+    rights: Mutex<rights::Known>,
+    watches: watches::Watches,
+}
+
+impl Api {
+    pub fn new(place: &Kubernetes) -> Self {
+        let (served, rights, watches) = Default::default();
+        Self { place: place.clone(), link: Link::new(place), served, rights, watches }
+    }
+
+    /// It is absent only if the server says so.
+    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Resource>> {
+        if !is_name(name) {
+            return Ok(None);
+        }
+        match self.link.send(self.call("get", kind, namespace, Some(name)).await?).await {
+            Ok(object) => Ok(Some(self.watches.note(kind, object))),
+            Err(problem) if problem.code == Code::NotFound => Ok(None),
+            Err(problem) => Err(problem),
+        }
+    }
+
+    /// Read now, and not from a watch. `label` is a key and a resource's name.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        label: Option<(&str, &str)>,
+    ) -> Result<Vec<Resource>> {
+        let mut call = self.call("list", kind, namespace, None).await?;
+        call.path.extend(label.map(|(key, name)| format!("?labelSelector={key}%3D{name}")));
+        let list = self.link.send(call).await?;
+        Ok(items(&list["items"]).map(|object| self.watches.note(kind, object.clone())).collect())
+    }
+
+    /// Reads from a service that speaks HTTPS, through the API server.
+    pub async fn through_proxy(
+        &self,
+        namespace: &str,
+        (service, port): (&str, u16),
+        path: &str,
+    ) -> Result<Value> {
+        let path =
+            format!("/api/v1/namespaces/{namespace}/services/https:{service}:{port}/proxy{path}");
+        self.link
+            .send(Call::new(Method::GET, path).needing("get", SERVICE_PROXIES, namespace))
+            .await
+    }
+
+    /// Whether the name is an id as it stands, so that no list is needed to tell.
+    pub fn is_plain(&self, typed: &str) -> bool {
+        self.place.only_namespace().is_some() && !typed.contains(['/', '@'])
+    }
+
+    async fn call(
+        &self,
+        verb: &'static str,
+        kind: Kind,
+        namespace: &str,
+        name: Option<&str>,
+    ) -> Result<Call> {
+        if let Some(wrong) = name.into_iter().chain([namespace]).find(|it| !is_name(it)) {
+            return Err(Name::missing(wrong));
+        }
+        let root = match kind.group.name {
+            "" => "/api/v1".to_owned(),
+            group => format!("/apis/{group}/{}", self.version(kind).await?),
+        };
+        let method = match verb {
+            "create" => Method::POST,
+            "patch" => Method::PATCH,
+            "delete" => Method::DELETE,
+            _ => Method::GET,
+        };
+        let name = name.map_or_else(String::new, |name| format!("/{name}"));
+        let path = format!("{root}/namespaces/{namespace}/{}{name}", kind.plural);
+        Ok(Call::new(method, path).needing(verb, kind, namespace))
+    }
+}

@@ -1,0 +1,97 @@
+//! Asks what the user may do. Both reviews are questions, and store nothing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt as _, stream};
+use http::Method;
+use penstock_adapter::locked;
+use penstock_model::Result;
+use penstock_model::kubernetes::{Resource, Rights, Rule};
+use serde_json::{Value, json};
+
+use crate::client::Call;
+use crate::{Api, Kind};
+
+/// A role that was granted a moment ago must count when somebody acts.
+const LASTS_FOR_ONE: Duration = Duration::from_secs(5);
+const LASTS_FOR_A_LIST: Duration = Duration::from_secs(120);
+const AT_ONCE: usize = 8;
+
+/// By namespace.
+pub type Known = HashMap<String, (Rights, Instant)>;
+
+/// Each kind with the verbs that an adapter may want on it.
+type Wanted = [(Kind, &'static [&'static str])];
+
+impl Api {
+    pub async fn rights(&self, namespace: &str, wanted: &Wanted) -> Rights {
+        self.rights_as_of(LASTS_FOR_ONE, namespace, wanted).await
+    }
+
+    /// For the namespace of each.
+    pub async fn rights_to(
+        &self,
+        resources: &[Resource],
+        wanted: &Wanted,
+    ) -> HashMap<String, Rights> {
+        let namespaces: BTreeSet<String> =
+            resources.iter().map(|it| it.namespace().to_owned()).collect();
+        let ask = |namespace: String| async move {
+            let rights = self.rights_as_of(LASTS_FOR_A_LIST, &namespace, wanted).await;
+            (namespace, rights)
+        };
+        stream::iter(namespaces).map(ask).buffer_unordered(AT_ONCE).collect().await
+    }
+
+    async fn rights_as_of(&self, age: Duration, namespace: &str, wanted: &Wanted) -> Rights {
+        let known = locked(&self.rights).get(namespace).cloned();
+        if let Some((rights, _)) = known.filter(|(_, at)| at.elapsed() < age) {
+            return rights;
+        }
+        let rights = self.review_rules(namespace, wanted).await.unwrap_or_default();
+        locked(&self.rights).insert(namespace.to_owned(), (rights.clone(), Instant::now()));
+        rights
+    }
+
+    async fn review_rules(&self, namespace: &str, wanted: &Wanted) -> Result<Rights> {
+        let status =
+            self.review("SelfSubjectRulesReview", json!({ "namespace": namespace })).await?;
+        let mut rules: Vec<Rule> =
+            serde_json::from_value(status["resourceRules"].clone()).unwrap_or_default();
+        // A cloud's own authorizer lists no rules, and only answers for one verb at a time.
+        if status["incomplete"] == true {
+            let listed = Rights(Some(rules.clone().into()));
+            let all = wanted
+                .iter()
+                .flat_map(|(kind, verbs)| verbs.iter().map(move |verb| (*kind, *verb)));
+            let in_doubt: Vec<_> =
+                all.filter(|(kind, verb)| !listed.allow(verb, &kind.full_name(), None)).collect();
+            let asked: Vec<_> = in_doubt
+                .into_iter()
+                .map(|(kind, verb)| self.review_access(namespace, kind, verb))
+                .collect();
+            rules.extend(join_all(asked).await.into_iter().flatten());
+        }
+        Ok(Rights(Some(rules.into())))
+    }
+
+    /// The rule that allows it, unless the answer is no.
+    async fn review_access(&self, namespace: &str, kind: Kind, verb: &str) -> Option<Rule> {
+        let what = json!({ "namespace": namespace, "group": kind.group.name, "resource": kind.plural, "verb": verb });
+        let status =
+            self.review("SelfSubjectAccessReview", json!({ "resourceAttributes": what })).await;
+        let [verbs, api_groups, resources] =
+            [verb, kind.group.name, kind.plural].map(|it| vec![it.to_owned()]);
+        let is_denied = status.is_ok_and(|status| status["allowed"] == false);
+        (!is_denied).then_some(Rule { verbs, api_groups, resources, resource_names: Vec::new() })
+    }
+
+    async fn review(&self, kind: &str, spec: Value) -> Result<Value> {
+        const API: &str = "authorization.k8s.io/v1";
+        let mut call = Call::new(Method::POST, format!("/apis/{API}/{}s", kind.to_lowercase()));
+        call.body = Some(json!({ "apiVersion": API, "kind": kind, "spec": spec }));
+        Ok(self.link.send(call).await?["status"].take())
+    }
+}

@@ -1,0 +1,63 @@
+//! How a request is judged while it stands on a resource, and no controller has carried it out.
+
+use jiff::SignedDuration;
+
+use super::Resource;
+use crate::operation::{Failure, Judgement, Outcome, Step, Verdict};
+
+/// An error that lasts less long may be a conflict, which the controller's next try gets past.
+const ERROR_STANDS: SignedDuration = SignedDuration::from_secs(5);
+
+/// Nothing has come of the request yet, for this likely reason.
+pub fn unanswered(step: &Step, summary: impl Into<String>, why: &str) -> Judgement {
+    Judgement::at_once(Verdict::Waiting(not_confirmed(step, why)), summary)
+}
+
+/// The controller says that it cannot carry the request out, so the deadline is not waited for.
+pub fn refusing(step: &Step, why: &str) -> Judgement {
+    let verdict = Verdict::Failed(not_confirmed(step, why));
+    Judgement { verdict, summary: why.trim_end_matches('.').to_owned(), hold: ERROR_STANDS }
+}
+
+/// What cannot be withdrawn must not hold the workload, since no other action could then help.
+fn not_confirmed(step: &Step, why: &str) -> Failure {
+    let message = format!("The {} is not confirmed yet. {why}", step.request.noun());
+    let (outcome, advice) = match step.undo {
+        Some(_) => (
+            Outcome::Unconfirmed,
+            "The request stands on the resource, and can still take effect. Penstock keeps \
+             checking. Withdraw it if it is no longer wanted.",
+        ),
+        None => (
+            Outcome::Partial,
+            "The request was written to the resource. Check it, once that is put right.",
+        ),
+    };
+    Failure::new(outcome, "ControllerDidNotAnswer", message, advice)
+}
+
+/// The resource no longer asks for what the step asked.
+pub fn changed_outside(resource: &Resource, field: &str, value: &str) -> Judgement {
+    let message = format!("Something else has set {field} to {value}.");
+    let advice = match resource.keeper() {
+        Some(tool) => {
+            format!("{tool} has probably reverted it. Make the change in the repository.")
+        }
+        None => "Find out what changed it before you retry.".to_owned(),
+    };
+    let failure = Failure::new(Outcome::Unchanged, "ChangedOutside", message, advice);
+    Judgement::at_once(Verdict::Failed(failure), format!("The resource asks for {value}"))
+}
+
+/// A withdrawal is done once the resource shows it. No controller needs to answer.
+pub fn withdrawal(is_done: bool) -> Judgement {
+    let verdict = match is_done {
+        true => Verdict::Reached { note: None },
+        false => {
+            let message = "The request is back on the resource.".to_owned();
+            let advice = "Find out what wrote it there.";
+            Verdict::Failed(Failure::new(Outcome::Partial, "NotWithdrawn", message, advice))
+        }
+    };
+    Judgement::at_once(verdict, "Read the resource back")
+}

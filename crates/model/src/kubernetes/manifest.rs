@@ -1,0 +1,189 @@
+//! A resource as people write it: its kind, name, labels, annotations and spec.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{as_text, put};
+use crate::redact::{MASK, Redactor};
+use crate::text::join;
+use crate::workload::Config;
+use crate::{Problem, Result};
+
+/// The API server takes no more.
+const LARGEST_MIB: usize = 3;
+
+/// It holds its secrets in clear, does not print, and serialises masked.
+#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(transparent)]
+pub struct Manifest(Value);
+
+impl Manifest {
+    /// Leaves out the status, and the metadata that the cluster keeps.
+    pub fn of(object: &Value) -> Self {
+        let mut kept = json!({});
+        for key in ["apiVersion", "kind", "spec"] {
+            put(&mut kept, "", key, object[key].clone());
+        }
+        for key in ["name", "namespace"] {
+            put(&mut kept, "/metadata", key, object["metadata"][key].clone());
+        }
+        for group in ["labels", "annotations"] {
+            let all = object["metadata"][group].as_object().into_iter().flatten();
+            for (key, value) in all.filter(|(key, _)| !key.starts_with("kubectl.kubernetes.io/")) {
+                put(&mut kept, &format!("/metadata/{group}"), key, value.clone());
+            }
+        }
+        Self(kept)
+    }
+
+    /// The one resource of these kinds in a file, which may hold others too.
+    pub fn parse(yaml: &str, kinds: &[&str]) -> Result<Self> {
+        let invalid = |why: String| Problem::invalid(format!("The YAML cannot be used: {why}."));
+        if yaml.len() > LARGEST_MIB << 20 {
+            return Err(invalid(format!("it is over the limit of {LARGEST_MIB} MiB")));
+        }
+        // Without its snippet, an error quotes no line, which may hold a secret.
+        let documents: Vec<Value> = serde_saphyr::from_multiple(yaml)
+            .map_err(|error| invalid(error.without_snippet().to_string()))?;
+        let listed = documents.iter().flat_map(|it| super::items(&it["items"]).chain([it]));
+        let wanted: Vec<_> =
+            listed.filter(|it| kinds.iter().any(|kind| it["kind"] == *kind)).collect();
+        let [only] = wanted[..] else {
+            let (kinds, found) = (kinds.join(" or "), wanted.len());
+            return Err(invalid(format!("it must have exactly one {kinds}, and has {found}")));
+        };
+        let mut fields = only.as_object().into_iter().flat_map(|it| it.keys());
+        let known = ["apiVersion", "kind", "metadata", "spec", "status"];
+        if let Some(stray) = fields.find(|key| !known.contains(&key.as_str())) {
+            return Err(invalid(format!(
+                "“{stray}” is outside the spec, so check its indentation"
+            )));
+        }
+        match (only["metadata"]["name"].as_str().is_some_and(super::is_name), &only["spec"]) {
+            (true, Value::Object(_)) => Ok(Self::of(only)),
+            (true, _) => Err(invalid("it has no spec".into())),
+            (false, _) => Err(invalid("its metadata.name is missing, or is no valid name".into())),
+        }
+    }
+
+    /// With its secrets, for the system that it is meant for.
+    pub fn exposed(&self) -> &Value {
+        &self.0
+    }
+
+    pub fn text(&self, pointer: &str) -> Option<&str> {
+        self.0.pointer(pointer)?.as_str()
+    }
+
+    /// Sets a key, or with null removes it.
+    #[must_use]
+    pub fn with(mut self, parent: &str, key: &str, value: Value) -> Self {
+        put(&mut self.0, parent, key, value);
+        self
+    }
+
+    /// Gives the object this spec. Its labels and annotations are only added to, since other tools
+    /// keep theirs there too.
+    pub fn write_onto(&self, object: &mut Value) {
+        put(object, "", "spec", self.0["spec"].clone());
+        for group in ["labels", "annotations"] {
+            for (key, value) in self.0["metadata"][group].as_object().into_iter().flatten() {
+                put(object, &format!("/metadata/{group}"), key, value.clone());
+            }
+        }
+    }
+
+    /// Each value under its path, such as `/spec/vertices/out/scale/min`.
+    pub fn config(&self) -> Config {
+        let mut pairs = Vec::new();
+        self.clone().each_value(|path, value| pairs.push((path.to_owned(), as_text(value))));
+        pairs.into_iter().collect()
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        Redactor::for_config(&self.config())
+    }
+
+    pub fn masked_yaml(&self) -> Result<String> {
+        serde_saphyr::to_string(self).map_err(Problem::internal)
+    }
+
+    /// With the secrets of `live` in place of its masks.
+    pub fn unmasked(mut self, live: &Config) -> Result<Self> {
+        let (filled, unknown) = live.unmask(self.config().exposed());
+        if !unknown.is_empty() {
+            let message = format!("There is no secret for the mask at {} to keep.", join(&unknown));
+            return Err(Problem::invalid(message).remedy("Enter the whole value."));
+        }
+        self.each_value(|path, value| {
+            if value.as_str().is_some_and(|text| text.contains(MASK)) {
+                *value = json!(filled.get(path));
+            }
+        });
+        Ok(self)
+    }
+
+    /// Whether it has been through the journal, and lost a secret on the way.
+    pub fn has_masks(&self) -> bool {
+        self.config().exposed().values().any(|value| value.contains(MASK))
+    }
+
+    fn each_value(&mut self, mut visit: impl FnMut(&str, &mut Value)) {
+        for path in ["/metadata/labels", "/metadata/annotations", "/spec"] {
+            self.0.pointer_mut(path).into_iter().for_each(|part| walk(part, path, &mut visit));
+        }
+    }
+}
+
+/// A list's elements go by their names, so that adding one does not seem to change the rest. The
+/// value of a name and value pair goes by the name alone, which is what tells of a secret.
+fn walk(value: &mut Value, path: &str, visit: &mut impl FnMut(&str, &mut Value)) {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            let is_pair = fields.len() == 2 && fields.contains_key("name");
+            match fields.get_mut("value").filter(|_| is_pair) {
+                Some(value) => walk(value, path, visit),
+                None => fields
+                    .iter_mut()
+                    .for_each(|(key, it)| walk(it, &format!("{path}/{key}"), visit)),
+            }
+        }
+        Value::Array(elements) if !elements.is_empty() => {
+            let mut used = HashSet::new();
+            for (index, element) in elements.iter_mut().enumerate() {
+                let label = match ["name", "from", "to"].map(|key| element[key].as_str()) {
+                    [Some(name), ..] => name.to_owned(),
+                    [_, Some(from), Some(to)] => format!("{from}→{to}"),
+                    _ => index.to_string(),
+                };
+                let label =
+                    if used.insert(label.clone()) { label } else { format!("{label}#{index}") };
+                walk(element, &format!("{path}/{label}"), visit);
+            }
+        }
+        leaf => visit(path, leaf),
+    }
+}
+
+impl Serialize for Manifest {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (shown, mut masked) = (self.config().values(), self.clone());
+        masked.each_value(|path, value| {
+            // A name is part of the path to its element's values, and so must stay as it is.
+            if value.is_string() && !["/name", "/from", "/to"].iter().any(|end| path.ends_with(end))
+            {
+                *value = json!(shown.get(path));
+            }
+        });
+        masked.0.serialize(to)
+    }
+}
+
+impl fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Manifest({})", self.text("/metadata/name").unwrap_or_default())
+    }
+}

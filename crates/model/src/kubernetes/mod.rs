@@ -1,0 +1,181 @@
+//! What the systems that run on Kubernetes share: resources, their names, and the user's rights.
+
+mod answers;
+mod manifest;
+mod names;
+mod rights;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::answers::{changed_outside, refusing, unanswered, withdrawal};
+pub use self::manifest::Manifest;
+pub use self::names::{Name, is_name};
+pub use self::rights::{Rights, Rule, denial};
+
+/// A custom resource, whole. It can hold secrets, so it neither prints nor serialises.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Resource(Arc<Value>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Condition<'a> {
+    pub kind: &'a str,
+    pub holds: Option<bool>,
+    pub reason: &'a str,
+    pub message: &'a str,
+    pub written_at: &'a str,
+}
+
+impl Resource {
+    pub fn new(mut object: Value) -> Self {
+        // They are most of a resource's size, and only who wrote is of use.
+        let writers = object.pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
+        for entry in writers.into_iter().flatten() {
+            *entry = json!({ "manager": entry["manager"] });
+        }
+        Self(Arc::new(object))
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.0
+    }
+
+    /// What a JSON pointer leads to, or null.
+    pub fn at(&self, pointer: &str) -> &Value {
+        self.0.pointer(pointer).unwrap_or(&Value::Null)
+    }
+
+    /// The text that a JSON pointer leads to, or none at all.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.at(pointer).as_str().unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.text("/kind")
+    }
+
+    pub fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.text("/metadata/namespace")
+    }
+
+    pub fn uid(&self) -> &str {
+        self.text("/metadata/uid")
+    }
+
+    /// It grows with each write to a resource of this kind.
+    pub fn version(&self) -> u128 {
+        self.text("/metadata/resourceVersion").parse().unwrap_or_default()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.at("/metadata/annotations")[key].as_str()
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.at("/metadata/labels")[key].as_str()
+    }
+
+    /// Whether its controller has read the latest spec, which says nothing of what came of that.
+    pub fn is_observed(&self) -> bool {
+        self.at("/status/observedGeneration").as_i64() >= self.at("/metadata/generation").as_i64()
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.at("/metadata/deletionTimestamp").is_string()
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = Condition<'_>> {
+        items(self.at("/status/conditions")).map(|condition| {
+            let text = |key: &str| condition[key].as_str().unwrap_or_default();
+            Condition {
+                kind: text("type"),
+                holds: text("status").to_lowercase().parse().ok(),
+                reason: text("reason"),
+                message: text("message"),
+                written_at: text("lastTransitionTime"),
+            }
+        })
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<Condition<'_>> {
+        self.conditions().find(|condition| condition.kind == kind)
+    }
+
+    /// The tool that seems to keep it as a repository has it.
+    pub fn keeper(&self) -> Option<&'static str> {
+        const SIGNS: [(&str, &[&str]); 2] = [
+            ("Argo CD", &["argocd.argoproj.io/", "argocd-"]),
+            (
+                "Flux",
+                &[
+                    "kustomize.toolkit.fluxcd.io/name",
+                    "helm.toolkit.fluxcd.io/name",
+                    "kustomize-controller",
+                    "helm-controller",
+                ],
+            ),
+        ];
+        let keys = ["/metadata/annotations", "/metadata/labels"].into_iter();
+        let keys = keys.filter_map(|pointer| self.at(pointer).as_object()).flat_map(|it| it.keys());
+        let writers = items(self.at("/metadata/managedFields"));
+        let marks: Vec<&str> = keys
+            .map(String::as_str)
+            .chain(writers.filter_map(|it| it["manager"].as_str()))
+            .collect();
+        let shows = |sign: &&str| marks.iter().any(|mark| mark.starts_with(sign));
+        SIGNS.into_iter().find(|(_, signs)| signs.iter().any(shows)).map(|(tool, _)| tool)
+    }
+
+    pub fn keeper_warning(&self) -> Option<String> {
+        Some(format!(
+            "{} seems to manage this resource, and may revert the change. Make it in the \
+             repository too, or suspend the sync.",
+            self.keeper()?
+        ))
+    }
+}
+
+impl Condition<'_> {
+    /// Its message on one line, or else its reason.
+    pub fn text(&self) -> String {
+        let said = if self.message.trim().is_empty() { self.reason } else { self.message };
+        crate::text::clip(&said.split_whitespace().collect::<Vec<_>>().join(" "), 2000)
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{}", self.kind(), self.namespace(), self.name())
+    }
+}
+
+/// The elements of a list. Anything else has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Sets a key of the object that `parent` points to, and makes that if need be. Null removes it.
+pub fn put(object: &mut Value, parent: &str, key: &str, value: Value) {
+    if !value.is_null()
+        && !object.pointer(parent).is_some_and(Value::is_object)
+        && let Some((above, last)) = parent.rsplit_once('/')
+    {
+        put(object, above, last, json!({}));
+    }
+    match object.pointer_mut(parent).and_then(Value::as_object_mut) {
+        Some(parent) if value.is_null() => drop(parent.remove(key)),
+        Some(parent) => drop(parent.insert(key.to_owned(), value)),
+        None => {}
+    }
+}
+
+/// A scalar as Connect and people read it, and anything else as JSON.
+pub(crate) fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,217 @@
+//! Which actions a pipeline allows, the plan for each, and what each request writes.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{DELETION_GRACE, LIFECYCLE, OLD_DELETION_GRACE, PAUSE_GRACE, Pipeline};
+use crate::action::{Action, Order};
+use crate::connect::needs_a_preview;
+use crate::flow::{Grace, Revision, Rollout};
+use crate::kubernetes::put;
+use crate::operation::{Kind, Plan, Request, Step};
+use crate::workload::{State, Workload};
+use crate::{Code, Problem, Result};
+
+/// What a step is given beyond its grace period.
+const MARGIN_SECONDS: u32 = 60;
+const LONGEST_GRACE_SECONDS: u32 = 86_400;
+
+pub fn check(action: Action, pipeline: &Workload) -> Result<()> {
+    use State::{Absent, Deleting, Failed, Paused, Running};
+
+    let (it, state) = (Pipeline::of(pipeline), pipeline.state());
+    let (resource, kind) = (&it.resource, if it.is_mono() { "monovertices" } else { "pipelines" });
+    for verb in verbs(action)? {
+        let (kind, name) =
+            (format!("{kind}.numaflow.numaproj.io"), (*verb != "create").then(|| resource.name()));
+        it.rights.check(verb, &kind, name, resource.namespace())?;
+    }
+    let reason = match (action, state, it.desired()) {
+        (Action::Create, Absent, _) => return Ok(()),
+        (Action::Create, ..) => "There is already one of that name.",
+        (_, Deleting, _) => "It is being deleted.",
+        (Action::Update | Action::Recreate | Action::Delete, ..) => return Ok(()),
+        (_, Failed, _) => {
+            "The controller neither pauses nor resumes what has failed. Fix the failure first."
+        }
+        (Action::Pause, _, Paused) => "It is already paused, or pausing.",
+        (Action::Pause, Running, _) | (Action::Resume, _, Paused) => return Ok(()),
+        (Action::Pause, ..) => "It is not running yet.",
+        _ => "Only what is paused or pausing can be resumed.",
+    };
+    Err(Problem::new(Code::InvalidState, reason))
+}
+
+fn verbs(action: Action) -> Result<&'static [&'static str]> {
+    let reason = match action {
+        Action::Pause | Action::Resume | Action::Update => return Ok(&["patch"]),
+        Action::Create => return Ok(&["create"]),
+        Action::Delete => return Ok(&["delete"]),
+        Action::Recreate => return Ok(&["patch", "delete", "create"]),
+        Action::Stop => "Numaflow has no Stop. Pause ends every pod.",
+        Action::Restart | Action::RestartFailed | Action::RestartPart | Action::SetAutoRestart => {
+            "Numaflow has no restart, and Kubernetes restarts a pod that fails. Pause and Resume replace every pod."
+        }
+        Action::Withdraw => "No request is waiting.",
+        _ => "Numaflow has no offsets to read or move.",
+    };
+    Err(Problem::new(Code::Unsupported, reason))
+}
+
+pub fn plan(order: &Order, pipeline: &Workload) -> Result<Plan> {
+    verbs(order.action)?;
+    if order.part.is_some() {
+        return Err(Problem::invalid("Numaflow cannot act on a single vertex."));
+    }
+    let planner = Planner { order, it: Pipeline::of(pipeline) };
+    let (kind, title, steps) = match order.action {
+        Action::Pause => (Kind::Pause, "Pause", planner.pausing(Request::Pause)?),
+        Action::Resume => (
+            Kind::Resume,
+            "Resume",
+            vec![planner.asking(Request::Resume, planner.it.pause_grace())],
+        ),
+        Action::Delete => {
+            let set = |seconds| Request::SetDeletionGrace { seconds };
+            let (setting, grace) = planner.with_grace(planner.it.deletion_grace(), set)?;
+            let deletion = Step { brief: true, ..planner.step(Request::Delete, grace) };
+            (Kind::Delete, "Delete", setting.into_iter().chain([deletion]).collect())
+        }
+        _ => {
+            let revision = order.revision.as_ref().ok_or_else(needs_a_preview)?;
+            revision
+                .replaces
+                .iter()
+                .try_for_each(|version| pipeline.config.check_version(version))?;
+            let (creates, changes) =
+                (order.action != Action::Update, super::changes(pipeline, &revision.manifest));
+            let manifest = match order.action {
+                Action::Create => revision.manifest.clone(),
+                _ => super::keeping_lifecycle(revision.manifest.clone(), planner.it),
+            };
+            let apply = planner
+                .step(Request::Apply { creates, changes, manifest }, planner.it.pause_grace());
+            match order.action {
+                Action::Create => (Kind::Create, "Create", vec![apply]),
+                Action::Update => (Kind::Update, "Change spec", vec![apply]),
+                _ => (Kind::Recreate, "Recreate", planner.recreating(revision, apply)?),
+            }
+        }
+    };
+    Ok(Plan::of_steps(kind, title, steps))
+}
+
+struct Planner<'a> {
+    order: &'a Order,
+    it: &'a Pipeline,
+}
+
+impl Planner<'_> {
+    fn step(&self, request: Request, grace: Option<Grace>) -> Step {
+        let usual = grace.map_or(0, |grace| grace.seconds).saturating_add(MARGIN_SECONDS);
+        Step::new(request, self.order.timeout_seconds.unwrap_or(usual))
+    }
+
+    fn asking(&self, request: Request, grace: Option<Grace>) -> Step {
+        let undo = Request::Withdraw { state: Some(self.it.desired()), settings: BTreeMap::new() };
+        Step { undo: Some(undo), ..self.step(request, grace) }
+    }
+
+    /// The step that sets the order's grace period, if that differs, and the one that then holds.
+    fn with_grace(
+        &self,
+        now: Option<Grace>,
+        set: fn(u32) -> Request,
+    ) -> Result<(Option<Step>, Option<Grace>)> {
+        match (self.order.grace_seconds, now) {
+            (Some(_), None) => Err(Problem::invalid("A MonoVertex has no grace period.")),
+            (Some(seconds), _) if seconds > LONGEST_GRACE_SECONDS => {
+                Err(Problem::invalid("A grace period must be 0 to 86,400 seconds."))
+            }
+            (Some(seconds), Some(now)) if seconds != now.seconds => {
+                Ok((Some(self.step(set(seconds), None)), Some(Grace { seconds, ..now })))
+            }
+            _ => Ok((None, now)),
+        }
+    }
+
+    fn pausing(&self, request: Request) -> Result<Vec<Step>> {
+        let set = |seconds| Request::SetPauseGrace { seconds };
+        let (setting, grace) = self.with_grace(self.it.pause_grace(), set)?;
+        Ok(setting.into_iter().chain([self.asking(request, grace)]).collect())
+    }
+
+    fn recreating(&self, revision: &Revision, create: Step) -> Result<Vec<Step>> {
+        let (it, state) = (self.it, self.it.state());
+        let is_empty = it.is_mono() || (state == State::Paused && it.is_drained());
+        let must_drain = revision.rollout == Rollout::Recreate && !is_empty;
+        if must_drain && !matches!(state, State::Running | State::Pausing) {
+            let message = format!("It is {state} and has not drained, so it cannot now.");
+            return Err(Problem::new(Code::InvalidState, message)
+                .remedy("Have it run first, or recreate it and discard its backlog."));
+        }
+        let mut steps = if must_drain { self.pausing(Request::Drain)? } else { Vec::new() };
+        let titled = |title: &str, step| Step { title: Some(title.to_owned()), ..step };
+        if let Some(drain) = steps.pop() {
+            steps.push(titled("Pause it, and wait for its backlog to drain", drain));
+        }
+        let file = revision.saved_to.as_deref().unwrap_or("the data folder");
+        steps.push(Step {
+            if_it_fails: Some(format!(
+                "It was not recreated, and may be paused. The new spec is in {file}."
+            )),
+            ..titled(
+                &format!("Delete it; the new spec is saved in {file}, beside the old one"),
+                self.step(Request::Delete, it.deletion_grace()),
+            )
+        });
+        steps.push(Step {
+            if_it_fails: Some(format!(
+                "The old one is deleted. Apply {file} to create the new one, or correct that. The \
+                 file has masks in place of any secrets."
+            )),
+            ..titled("Create it from the new spec", create)
+        });
+        Ok(steps)
+    }
+}
+
+impl Pipeline {
+    /// The whole resource, with the request written to it.
+    pub fn edited(&self, request: &Request) -> Result<Value> {
+        let mut object = self.resource.json().clone();
+        let mut set = |field: &str, value| put(&mut object, LIFECYCLE, field, value);
+        match request {
+            Request::Pause
+            | Request::Drain
+            | Request::Withdraw { state: Some(State::Paused), .. } => {
+                set("desiredPhase", json!("Paused"));
+            }
+            Request::Resume | Request::Withdraw { .. } => set("desiredPhase", json!("Running")),
+            Request::SetPauseGrace { seconds } => set(PAUSE_GRACE, json!(seconds)),
+            Request::SetDeletionGrace { seconds } => {
+                // With neither in the spec, nothing tells which of them the controller reads.
+                let fields = [DELETION_GRACE, OLD_DELETION_GRACE];
+                let used =
+                    fields.into_iter().find(|field| !self.resource.at(LIFECYCLE)[field].is_null());
+                let wanted =
+                    fields.into_iter().filter(|field| used.is_none_or(|used| used == *field));
+                wanted.for_each(|field| set(field, json!(seconds)));
+            }
+            Request::Apply { manifest, .. } => {
+                super::keeping_lifecycle(manifest.clone(), self).write_onto(&mut object)
+            }
+            other => return Err(Problem::internal(format!("{} is no edit", other.noun()))),
+        }
+        Ok(object)
+    }
+
+    /// Whether nobody has changed what it is asked to be since the other reading.
+    pub fn has_the_spec_of(&self, other: &Self) -> bool {
+        let facts = |it: &Self| {
+            (it.resource.uid().to_owned(), it.desired(), super::updates::manifest_of(&it.resource))
+        };
+        facts(self) == facts(other)
+    }
+}

@@ -1,0 +1,49 @@
+//! Taking back a request that stands on a resource, and that nothing has carried out yet.
+
+use jiff::Timestamp;
+
+use super::{Failure, Kind, Operation, Outcome, Phase, Request, Step};
+
+const DEADLINE_SECONDS: u32 = 60;
+
+impl Operation {
+    pub fn can_withdraw(&self) -> bool {
+        let stands = |step: &Step| step.undo.is_some() && step.phase != Phase::Unsent;
+        self.hold().is_some() && self.step().is_some_and(stands)
+    }
+
+    /// The withdrawal takes the place of all that was left to do.
+    pub(super) fn withdraw(&mut self, now: Timestamp) {
+        let Some(undo) = self.step().and_then(|step| step.undo.clone()) else { return };
+        self.steps.retain(|step| step.phase == Phase::Done);
+        let title = Some("Withdrawing the request".to_owned());
+        self.steps.push(Step { title, ..Step::new(undo, DEADLINE_SECONDS) });
+        (self.ended_at, self.failure) = (None, None);
+        self.start_next_step(now);
+    }
+
+    /// How it ends, if its last step took its own request back.
+    pub(super) fn withdrawn(&self) -> Option<Failure> {
+        let last = self.steps.last().filter(|_| self.kind != Kind::Withdraw)?;
+        matches!(last.request, Request::Withdraw { .. }).then(|| {
+            let message = format!("The {} was withdrawn.", self.kind.noun());
+            let advice = "The resource asks for what it did before. It is safe to start again.";
+            Failure::new(Outcome::Unchanged, "Withdrawn", message, advice)
+        })
+    }
+
+    /// A step that changed nothing can still leave the operation half done.
+    pub(super) fn in_the_light_of_earlier_steps(&self, mut failure: Failure) -> Failure {
+        let Some(step) = self.step() else { return failure };
+        if self.withdrawn().is_some() {
+            failure.outcome = Outcome::Partial;
+            "The request could not be withdrawn, and can still take effect."
+                .clone_into(&mut failure.advice);
+        } else if failure.outcome != Outcome::Unconfirmed
+            && let Some(advice) = &step.if_it_fails
+        {
+            (failure.outcome, failure.advice) = (Outcome::Partial, advice.clone());
+        }
+        failure
+    }
+}

@@ -1,0 +1,168 @@
+//! Which actions a connector allows, what each does, and the plan for each.
+
+use std::collections::BTreeMap;
+
+use super::{Connector, OffsetsRequest};
+use crate::action::{Action, Effect, Order};
+use crate::configs::Difference;
+use crate::connect::{self, needs_a_preview};
+use crate::operation::{Kind, Plan, Request, Step};
+use crate::redact::MASK;
+use crate::workload::{Cluster, State, Workload};
+use crate::{Code, Problem, Result};
+
+/// The operator can wait as long for a Connect pod.
+const DEADLINE_SECONDS: u32 = 300;
+
+/// Beyond [`Action::ALL`].
+pub const ACTIONS: [Action; 3] = [Action::SetAutoRestart, Action::ListOffsets, Action::Withdraw];
+
+pub fn check(action: Action, connector: &Workload) -> Result<()> {
+    let it = Connector::of(connector);
+    check_supported(action, it)?;
+    check_rights(action, it)?;
+    let refuse = |why: String| Err(Problem::new(Code::InvalidState, why));
+    let state = connector.state();
+    match (action, it.request()) {
+        _ if *state == State::Deleting => return refuse("The connector is being deleted.".into()),
+        (Action::Delete, _) | (Action::Withdraw, Some(_)) => return Ok(()),
+        (Action::Withdraw, None) if it.has_borrowed() => return Ok(()),
+        (Action::Withdraw, None) => return refuse("No request stands on the resource.".into()),
+        (_, Some(request)) => {
+            let message = format!("A {} is waiting on the resource.", request.noun);
+            return Err(
+                Problem::new(Code::Busy, message).remedy("Withdraw it, or wait for the operator.")
+            );
+        }
+        (_, None) => {}
+    }
+    match (action, it.obstacle().filter(|_| connector.hidden_parts.is_some())) {
+        (Action::Update | Action::SetAutoRestart, _) => Ok(()),
+        // The status may not show yet what the resource asks for, or that may be what blocks it.
+        (Action::Resume, _) if it.desired() != State::Running => Ok(()),
+        (Action::Stop, Some(obstacle)) if obstacle.contains("in failed state") => Ok(()),
+        (_, Some(obstacle)) => {
+            refuse(connector.redactor().text(&format!("Its state is unknown. {obstacle}")))
+        }
+        (Action::ListOffsets, None) if *state != State::Starting => Ok(()),
+        (_, None) => connect::check(action, connector, &Cluster::default()),
+    }
+}
+
+fn check_supported(action: Action, it: &Connector) -> Result<()> {
+    let reason = match action {
+        Action::Create => "There is no such KafkaConnector, and Penstock does not create them.",
+        Action::Delete if it.is_mirror() => {
+            "It is part of a KafkaMirrorMaker2. Remove it from that resource's mirrors."
+        }
+        _ => return Ok(()),
+    };
+    Err(Problem::new(Code::Unsupported, reason))
+}
+
+fn check_rights(action: Action, it: &Connector) -> Result<()> {
+    let (resource, rights) = (&it.resource, &it.setting.rights);
+    let kind = format!("{}s.kafka.strimzi.io", resource.kind().to_lowercase());
+    let verb = if action == Action::Delete { "delete" } else { "patch" };
+    rights.check(verb, &kind, Some(resource.name()), resource.namespace())?;
+    let needs: &[_] = match action {
+        Action::ListOffsets => &["get"],
+        Action::AlterOffsets | Action::Recover => &["get", "create", "patch"],
+        _ => &[],
+    };
+    let name = it.config_map(OffsetsRequest::List);
+    needs
+        .iter()
+        .try_for_each(|verb| rights.check(verb, "configmaps", Some(&name), resource.namespace()))
+}
+
+pub fn effect(action: Action, connector: &Workload) -> Effect {
+    let it = Connector::of(connector);
+    let text = match action {
+        Action::Delete => {
+            "The KafkaConnector is deleted, and the operator then removes the connector. \
+            Its offsets and topics stay, and Penstock keeps its config history, masked."
+                .to_owned()
+        }
+        Action::SetAutoRestart => {
+            "It is set on the resource, and the operator does the restarting.".to_owned()
+        }
+        Action::ListOffsets => "The operator writes them to a ConfigMap, which Penstock reads and \
+            removes. The resource names that ConfigMap for a moment."
+            .to_owned(),
+        Action::Withdraw => {
+            "The request is removed from the resource, and is not carried out.".to_owned()
+        }
+        _ => connect::effect(action, connector).text,
+    };
+    let changes_the_spec = !matches!(
+        action,
+        Action::Restart | Action::RestartFailed | Action::RestartPart | Action::Withdraw
+    );
+    Effect::new(action, text, it.resource.keeper_warning().filter(|_| changes_the_spec))
+}
+
+/// Kafka Connect's plan, with a way to take each request back.
+pub fn plan(order: &Order, connector: &Workload) -> Result<Plan> {
+    let it = Connector::of(connector);
+    check_supported(order.action, it)?;
+    let seconds = order.timeout_seconds.unwrap_or(DEADLINE_SECONDS);
+    let only =
+        |kind, title, request| Ok(Plan::of_steps(kind, title, vec![Step::new(request, seconds)]));
+    match order.action {
+        Action::ListOffsets => {
+            return only(Kind::ListOffsets, "List offsets", Request::ListOffsets);
+        }
+        Action::Withdraw => return only(Kind::Withdraw, "Withdraw a request", withdrawal(None)),
+        Action::SetAutoRestart => {
+            let policy = order.policy.ok_or_else(needs_a_preview)?;
+            if policy.only_if_it_helps {
+                return Err(Problem::invalid(
+                    "Strimzi's operator restarts whatever has failed, for any reason.",
+                ));
+            }
+            let title =
+                if policy.enabled { "Turn auto-restart on" } else { "Turn auto-restart off" };
+            return only(Kind::Update, title, Request::SetAutoRestart { policy });
+        }
+        _ => {}
+    }
+
+    let order = Order { timeout_seconds: Some(seconds), ..order.clone() };
+    let mut plan = connect::plan(&order, connector, &Cluster::default())?;
+    if let Some(Request::Restart { targets, .. }) = plan.steps.first().map(|step| &step.request)
+        && !it.setting.takes_restart_arguments
+    {
+        let alone = |part: &String| Step {
+            title: Some(format!("Restarting: {}", connect::part_label(part))),
+            ..Step::new(Request::RestartPart { part: part.clone() }, seconds)
+        };
+        plan.steps = targets.iter().map(alone).collect();
+    }
+    for step in &mut plan.steps {
+        step.undo = match &step.request {
+            Request::Delete => None,
+            Request::Save { changes, .. } => {
+                // What cannot be written is refused now, and not once it is journalled.
+                it.edited(&step.request)
+                    .map(drop)
+                    .or_else(|why| if why.code == Code::Busy { Ok(()) } else { Err(why) })?;
+                putting_back(changes)
+            }
+            request => Some(withdrawal(request.target_state().map(|_| it.desired()))),
+        };
+    }
+    Ok(plan)
+}
+
+fn withdrawal(state: Option<State>) -> Request {
+    Request::Withdraw { state, settings: BTreeMap::new() }
+}
+
+/// An old secret is not journalled, so a change to one cannot be taken back.
+fn putting_back(changes: &[Difference]) -> Option<Request> {
+    let settings: BTreeMap<_, _> =
+        changes.iter().map(|it| (it.key.clone(), it.old.clone())).collect();
+    let has_secrets = settings.values().flatten().any(|old| old.contains(MASK));
+    (!has_secrets).then_some(Request::Withdraw { state: None, settings })
+}

@@ -1,0 +1,7 @@
+//! The command line against a real Kubernetes API server, with stand-ins for the controllers.
+
+mod access;
+mod numaflow;
+mod numaflow_updates;
+mod strimzi;
+mod strimzi_repairs;

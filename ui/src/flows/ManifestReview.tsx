@@ -1,0 +1,126 @@
+import { useState } from "react";
+
+import { call } from "../api/backend";
+import type { ConnectionView, ManifestDraft, ManifestPreview, Rollout } from "../api/bindings";
+import { problemOf } from "../api/failure";
+import { ONCE, useBackend } from "../api/queries";
+import { Button } from "../common/Button";
+import { Confirm } from "../common/Confirm";
+import { Callout, ProblemCallout } from "../common/DataState";
+import { Choices } from "../common/Inputs";
+import { StatusBadge } from "../common/StatusBadge";
+import { Differences } from "../configs/Differences";
+import { Field } from "../connections/Field";
+import { follow, Plan, Target } from "../repairs/Plan";
+import { WhatItDoes } from "../workloads/WhatItDoes";
+import { GraceField } from "./DrainDialog";
+
+const ROLLOUTS: Record<Rollout, string> = {
+  "in-place": "In place",
+  recreate: "Drain and recreate",
+  "recreate-discarding": "Recreate, discarding the backlog",
+};
+
+interface ReviewProps {
+  connection: ConnectionView;
+  draft: ManifestDraft;
+  /** Opens the editor. */
+  edit: (draft: ManifestDraft) => void;
+}
+
+export function ManifestReview({ connection, draft, edit }: ReviewProps) {
+  const { data: plan, error } = useBackend("preview_manifest", { draft }, ONCE);
+  const [chosen, choose] = useState<Rollout>();
+  const [graceSeconds, setGrace] = useState<number | null>(null);
+  const option = plan?.rollouts.find(({ rollout }) => rollout === chosen) ?? plan?.rollouts[0];
+  const recreates = option !== undefined && option.rollout !== "in-place";
+  const drains = option?.rollout === "recreate" && option.steps.length > 2;
+  const grace = useBackend(
+    "flow",
+    { connection: connection.id, name: plan?.name ?? "" },
+    { enabled: drains },
+  ).data?.pause_grace;
+  const run = async () => {
+    if (!plan || !option) return;
+    const order = {
+      draft: { ...draft, replaces: plan.replaces },
+      rollout: option.rollout,
+      grace_seconds: drains ? graceSeconds : null,
+    };
+    follow(connection.id, plan.name, await call("apply_manifest", order));
+  };
+  const problem = error && problemOf(error);
+  const verb = plan?.creates ? "Create" : recreates ? "Recreate" : "Update";
+  return (
+    <Confirm
+      title={`${verb} ${plan?.name ?? draft.opened ?? "it"}?`}
+      verb={verb}
+      careful
+      irreversible={recreates}
+      mustType={recreates && connection.environment === "production" ? plan?.name : undefined}
+      ready={option?.refusal === null && (recreates || plan?.changes.length !== 0)}
+      wide
+      back={() => edit(draft)}
+      run={run}
+    >
+      <Target connection={connection} />
+      {problem && (
+        <ProblemCallout problem={problem}>
+          {problem.code === "stale" && (
+            <Button onClick={() => edit({ ...draft, replaces: null })}>
+              Keep my text, and compare it with the spec as it is now
+            </Button>
+          )}
+        </ProblemCallout>
+      )}
+      {!problem && !plan && <StatusBadge status="starting" text="Checking it…" />}
+      {plan && option && (
+        <>
+          <Differences changes={plan.changes} />
+          {!plan.creates && (
+            <>
+              <Verdict plan={plan} />
+              <Field label="How">
+                <Choices label="How" value={option.rollout} options={ROLLOUTS} onChange={choose} />
+              </Field>
+            </>
+          )}
+          {option.refusal ? (
+            <ProblemCallout problem={option.refusal} />
+          ) : (
+            <>
+              {drains && grace && (
+                <GraceField grace={grace} value={graceSeconds} onChange={setGrace} />
+              )}
+              {recreates && <Plan steps={option.steps} notes={[]} />}
+              <WhatItDoes effect={option.effect} />
+            </>
+          )}
+        </>
+      )}
+    </Confirm>
+  );
+}
+
+function Verdict({ plan: { changes, blockers } }: { plan: ManifestPreview }) {
+  if (changes.length === 0) return <p className="quiet">The spec is the same.</p>;
+  if (blockers.length === 0)
+    return (
+      <Callout tone="quiet">
+        <p>
+          <b>No known blocker.</b> Numaflow's list of unsafe changes is not complete, so watch it
+          afterwards.
+        </p>
+      </Callout>
+    );
+  return (
+    <Callout tone="warn">
+      <b>Delete and recreate.</b>
+      {blockers.map(({ text, is_forbidden }) => (
+        <p key={text}>
+          {text} {is_forbidden && <span className="quiet">Numaflow forbids that in place.</span>}
+        </p>
+      ))}
+    </Callout>
+  );
+}
