@@ -45,8 +45,10 @@ impl Manifest {
         if yaml.len() > LARGEST_MIB << 20 {
             return Err(invalid(format!("it is over the limit of {LARGEST_MIB} MiB")));
         }
+        // To `kubectl`, a file mode such as 0644 is octal.
+        let options = serde_saphyr::options! { legacy_octal_numbers: true };
         // Without its snippet, an error quotes no line, which may hold a secret.
-        let documents: Vec<Value> = serde_saphyr::from_multiple(yaml)
+        let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options)
             .map_err(|error| invalid(error.without_snippet().to_string()))?;
         let listed = documents.iter().flat_map(|it| super::items(&it["items"]).chain([it]));
         let wanted: Vec<_> =
@@ -185,5 +187,77 @@ impl Serialize for Manifest {
 impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Manifest({})", self.text("/metadata/name").unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    const PLAIN: &str = "kind: Pipeline\nmetadata:\n  name: p\nspec:\n  limits: {}\n";
+
+    fn parse(yaml: &str) -> Result<Manifest> {
+        Manifest::parse(yaml, &["Pipeline"])
+    }
+
+    #[test]
+    fn it_is_found_among_other_resources_and_in_what_kubectl_prints() {
+        let live = json!({
+            "kind": "Pipeline",
+            "metadata": {
+                "name": "p",
+                "uid": "1",
+                "annotations": { "kubectl.kubernetes.io/last-applied-configuration": "{}" },
+            },
+            "spec": { "limits": {} },
+            "status": { "phase": "Running" },
+        });
+        let list = json!({ "kind": "List", "items": [live] }).to_string();
+        for yaml in [format!("---\nkind: Secret\n---\n{PLAIN}---\n# The end.\n"), list] {
+            assert_eq!(parse(&yaml).unwrap().0, parse(PLAIN).unwrap().0, "{yaml}");
+        }
+    }
+
+    #[test]
+    fn a_file_mode_is_octal() {
+        let manifest = parse(&format!("{PLAIN}  defaultMode: 0644\n")).unwrap();
+        assert_eq!(manifest.0["spec"]["defaultMode"], 420);
+    }
+
+    #[test]
+    fn a_refusal_names_its_cause_and_quotes_no_line() {
+        for (yaml, words) in [
+            (String::new(), "and has 0"),
+            (format!("{PLAIN}---\n{PLAIN}"), "and has 2"),
+            (format!("{PLAIN}edges: []\n"), "“edges” is outside the spec"),
+            (format!("{PLAIN}  limits: MARKER\n"), "duplicate"),
+            (format!("{PLAIN}  token: MARKER: x\n"), "line 6"),
+            (PLAIN.replace("name: p", "name: ../p"), "no valid name"),
+            (PLAIN.replace("  limits: {}\n", ""), "no spec"),
+            ("#".repeat((LARGEST_MIB << 20) + 1), "limit of 3 MiB"),
+        ] {
+            let message = parse(&yaml).unwrap_err().message;
+            assert!(message.contains(words) && !message.contains("MARKER"), "{message}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn masked_yaml_hides_a_secret_and_reads_back_as_the_same(
+            secret in "MARKER[ -~]{0,12}",
+            text in "yes|no|on|y|null|~|0x1f|010|1e3|1_000|1:30|2026-01-01|<<|\\PC{0,8}|[a \t\r\n#:]{0,8}",
+        ) {
+            let env = json!([{ "name": "DB_PASSWORD", "value": secret }, { "name": "MODE", "value": text }]);
+            let spec = json!({ "env": env, "args": [text], "replicas": 1, "rate": 0.5 });
+            let live = Manifest::of(&json!({ "kind": "Pipeline", "metadata": { "name": "p" }, "spec": spec }));
+            let yaml = live.masked_yaml().unwrap();
+            prop_assert!(!yaml.contains("MARKER"));
+            prop_assert_eq!(parse(&yaml).unwrap().unmasked(&live.config()).unwrap().0, live.0);
+        }
     }
 }

@@ -1,1 +1,164 @@
+use proptest::prelude::*;
+use serde_json::json;
 
+use super::*;
+use crate::action::{Action, Order};
+use crate::kubernetes::{Manifest, put};
+use crate::operation::{Request, Step, Verdict};
+use crate::testing::seeded;
+use crate::workload::Status;
+
+/// `in`, then a keyed reduce `sum` on a claim, then `out`.
+fn resource(desired: &str, phase: &str) -> Value {
+    let group_by = json!({ "keyed": true, "storage": { "persistentVolumeClaim": {} } });
+    let spec = json!({
+        "lifecycle": { "desiredPhase": desired },
+        "vertices": [
+            { "name": "in", "source": { "generator": {} } },
+            { "name": "sum", "udf": { "container": { "image": "sum:1" }, "groupBy": group_by } },
+            { "name": "out", "sink": { "log": {} } },
+        ],
+        "edges": [{ "from": "in", "to": "sum" }, { "from": "sum", "to": "out" }],
+    });
+    let status = json!({ "phase": phase, "observedGeneration": 1 });
+    let metadata = json!({ "name": "p", "generation": 1 });
+    json!({ "kind": PIPELINE, "metadata": metadata, "spec": spec, "status": status })
+}
+
+fn running() -> Value {
+    resource("Running", "Running")
+}
+
+fn with(mut object: Value, path: &str, value: Value) -> Value {
+    let (parent, key) = path.rsplit_once('/').unwrap();
+    put(&mut object, parent, key, value);
+    object
+}
+
+/// With no backlog given, its daemon does not answer.
+fn workload(object: Value, backlog: Option<i64>) -> Workload {
+    let buffers =
+        backlog.map(|waiting| [("out".into(), Buffer { waiting, is_full: false })].into());
+    let buffers = Some(buffers.ok_or_else(|| "silent".to_owned()));
+    Pipeline { resource: Resource::new(object), buffers, ..Pipeline::default() }
+        .into_workload("p".into())
+}
+
+#[test]
+fn pause_and_resume_follow_what_is_asked_for_as_well_as_the_phase() {
+    for (desired, phase, allowed, status) in [
+        ("Running", "", [false, false], Status::Starting),
+        ("Running", "Running", [true, false], Status::Running),
+        ("Whatever", "Running", [true, false], Status::Running),
+        ("Paused", "Running", [false, true], Status::Pausing),
+        ("Paused", "Pausing", [false, true], Status::Pausing),
+        ("Paused", "Paused", [false, true], Status::Paused),
+        ("Running", "Paused", [false, false], Status::Resuming),
+        ("Paused", "Failed", [false, false], Status::Failed),
+    ] {
+        let it = workload(resource(desired, phase), Some(0));
+        let enabled = [Action::Pause, Action::Resume].map(|action| check(action, &it).is_ok());
+        assert_eq!((enabled, health(&it).status), (allowed, status), "{desired}, {phase}");
+    }
+}
+
+#[test]
+fn paused_is_not_drained() {
+    let verdict = |request, drained| {
+        let paused = with(resource("Paused", "Paused"), "/status/drainedOnPause", drained);
+        judge(&Step::new(request, 60), &workload(paused, Some(42))).verdict
+    };
+    assert!(matches!(verdict(Request::Drain, json!(true)), Verdict::Reached { .. }));
+    assert!(matches!(verdict(Request::Drain, Value::Null), Verdict::Failed(_)));
+    let Verdict::Reached { note: Some(note) } = verdict(Request::Pause, Value::Null) else {
+        panic!("a pause that times out is still a pause");
+    };
+    assert!(note.contains("timed out") && note.contains("42"), "{note}");
+}
+
+#[test]
+fn a_pause_loses_the_windows_of_any_storage_but_a_claim() {
+    for (storage, loses) in
+        [("persistentVolumeClaim", false), ("emptyDir", true), ("no_store", true)]
+    {
+        let it = with(running(), "/spec/vertices/1/udf/groupBy/storage", json!({ storage: {} }));
+        let it = workload(it, Some(0));
+        assert_eq!(effect(Action::Pause, &it).loses_data, loses, "{storage}");
+        assert!(effect(Action::Delete, &it).loses_data, "a claim goes with its vertex");
+    }
+}
+
+#[test]
+fn the_deletion_grace_is_set_under_the_name_that_the_cluster_reads() {
+    let (new, old) = (DELETION_GRACE, OLD_DELETION_GRACE);
+    for (lifecycle, shown, written) in [
+        (json!({ new: 10, old: 20 }), (new, 10), json!({ new: 5, old: 20 })),
+        (json!({ old: 20 }), (old, 20), json!({ old: 5 })),
+        (json!({}), (new, 30), json!({ new: 5, old: 5 })),
+    ] {
+        let it = workload(with(running(), LIFECYCLE, lifecycle), Some(0));
+        let (it, (field, seconds)) = (Pipeline::of(&it), shown);
+        assert_eq!(it.deletion_grace(), Some(Grace { field, seconds }));
+        let edited = it.edited(&Request::SetDeletionGrace { seconds: 5 }).unwrap();
+        assert_eq!(edited["spec"]["lifecycle"], written);
+    }
+}
+
+#[test]
+fn a_pause_outwaits_its_grace_period() {
+    let order = |seconds| Order { grace_seconds: Some(seconds), ..Action::Pause.into() };
+    let it = workload(running(), Some(0));
+    let steps = plan(&order(600), &it).unwrap().steps;
+    assert_eq!(steps[0].request, Request::SetPauseGrace { seconds: 600 });
+    assert_eq!(steps[1].timeout_seconds, 660);
+    assert_eq!(plan(&order(30), &it).unwrap().steps.len(), 1);
+    assert!(plan(&order(86_401), &it).is_err());
+}
+
+#[test]
+fn each_kind_of_change_has_its_verdict() {
+    const NONE: &[bool] = &[];
+    const ADVISED: &[bool] = &[false];
+    const FORBIDDEN: &[bool] = &[true];
+    let tagged = json!({ "tags": { "values": ["even"] } });
+    for (path, value, backlog, verdict) in [
+        ("/spec/vertices/2/scale", json!({ "max": 9 }), Some(7), NONE),
+        ("/spec/vertices/1/udf/container/resources", json!({ "limits": {} }), Some(7), NONE),
+        ("/spec/vertices/1/udf/container/image", json!("sum:2"), Some(0), NONE),
+        ("/spec/vertices/1/udf/container/image", json!("sum:2"), Some(7), ADVISED),
+        ("/spec/vertices/1/udf/container/image", json!("sum:2"), None, ADVISED),
+        ("/spec/edges/1/conditions", tagged, Some(0), ADVISED),
+        ("/spec/vertices/2/name", json!("end"), Some(0), &[false, false]),
+        ("/spec/vertices/1/partitions", json!(1), Some(0), NONE),
+        ("/spec/vertices/1/partitions", json!(2), Some(0), FORBIDDEN),
+        ("/spec/vertices/1/udf/groupBy/storage", json!({ "emptyDir": {} }), Some(0), FORBIDDEN),
+        ("/spec/vertices/1/udf/groupBy", Value::Null, Some(0), FORBIDDEN),
+        ("/spec/interStepBufferServiceName", json!("default"), Some(0), NONE),
+        ("/spec/interStepBufferServiceName", json!("other"), Some(0), FORBIDDEN),
+        ("/metadata/annotations", json!({ INSTANCE: "second" }), Some(0), FORBIDDEN),
+    ] {
+        let new = Manifest::of(&with(running(), path, value.clone()));
+        let found = blockers(&workload(running(), backlog), &new);
+        let kinds = Vec::from_iter(found.iter().map(|it| it.is_forbidden));
+        assert_eq!(kinds, verdict, "{path} = {value} over {backlog:?}: {found:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn order_and_lifecycle_are_no_change_and_an_update_keeps_the_phase(
+        order in Just(vec![0, 1, 2]).prop_shuffle(),
+        live in "Running|Paused",
+        written in "Running|Paused",
+    ) {
+        let mut file = resource(&written, "");
+        file["spec"]["vertices"] = order.iter().map(|at| file["spec"]["vertices"][at].clone()).collect();
+        let (it, manifest) = (workload(resource(&live, &live), Some(7)), Manifest::of(&file));
+        prop_assert_eq!((changes(&it, &manifest), blockers(&it, &manifest)), (vec![], vec![]));
+        let apply = Request::Apply { creates: false, changes: Vec::new(), manifest };
+        let edited = Pipeline::of(&it).edited(&apply).unwrap();
+        prop_assert_eq!(&edited["spec"]["lifecycle"]["desiredPhase"], &json!(live));
+    }
+}

@@ -5,6 +5,7 @@ mod connections;
 mod console;
 mod faults;
 mod journey;
+mod kubernetes;
 mod list;
 mod msk;
 mod repairs;

@@ -1,0 +1,108 @@
+use anyhow::Result;
+use penstock_lab::numaflow::{PIPELINE, chain, map, reduce};
+use penstock_lab::strimzi::CONNECTOR;
+use serde_json::json;
+
+use super::journey::{act, jump_to};
+use super::{DIALOG, HEADING, LIST, OPERATIONS};
+use crate::support::kubernetes::{Connectors, Pipelines};
+use crate::support::lab;
+use crate::support::window::Window;
+
+const GRAPH: &str = "[aria-label=Graph]";
+const STEPS: &str = "[aria-label='Steps of the pause']";
+
+#[tokio::test]
+async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator() -> Result<()> {
+    let (site, name) = (Connectors::start("windows").await?, "k-window");
+    site.live_sink(name, 3, json!({})).await?;
+    site.cli.ok(&["connection", "remove", "test"]).await?;
+    let window = Window::open(site.cli.folder(), &[]).await?;
+    window.click("Add connection").await?;
+    window.fill("Name", "kube").await?;
+    window.click("Strimzi").await?;
+    window.see("[role=dialog] select", "lab (current)").await?;
+    window.script("document.querySelector('[role=dialog] select').focus()", &[]).await?;
+    window.press(&["Down"])?;
+    window.click("Test").await?;
+    window.see(DIALOG, "1 connector").await?;
+    window.click("Save").await?;
+    window.see(LIST, "k-window Running").await?;
+
+    jump_to(&window, name).await?;
+    window.press(&["2"])?;
+    window.click("List offsets").await?;
+    window.see("[role=tabpanel]", "k-window 0 3").await?;
+
+    window.click("Auto-restart").await?;
+    window.click("Change…").await?;
+    window.click("On").await?;
+    window.click("Save").await?;
+    site.namespace.await_value(CONNECTOR, name, "/spec/autoRestart/enabled", true).await?;
+
+    window.see_button("Pause", None).await?;
+    site.operator.set_down(true).await;
+    site.cli.operation(1, &["pause", name, "--timeout", "1"]).await?;
+    window.see(".unconfirmed", "The operator has not read it").await?;
+    window.see_button("Stop", Some("unconfirmed")).await?;
+    window.click("Withdraw the request").await?;
+    window.see_none(".unconfirmed").await?;
+    site.namespace.await_value(CONNECTOR, name, "/spec/state", "running").await?;
+
+    site.operator.set_down(false).await;
+    act(&window, "Stop").await?;
+    window.see(HEADING, "Stopped").await?;
+    assert_eq!(lab().states(name).await?, "STOPPED:");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
+    let site = Pipelines::start("drawings").await?;
+    site.running("p", chain(&[reduce("sum", json!({ "emptyDir": {} }))])).await?;
+    site.set_backlog("p", "out", 42, 0);
+    site.numaflow.world().pods("p").crashing = Some(("sum".into(), "<b>KeyError</b>".into()));
+    let window = Window::open(site.cli.folder(), &[]).await?;
+    window.see("[aria-label=Pipelines]", "p Degraded").await?;
+    window.click("p").await?;
+    window.see(GRAPH, "42 waiting").await?;
+    window.see("[aria-label=Vertex]", "<b>KeyError</b>").await?;
+    site.numaflow.world().pods("p").crashing = None;
+
+    window.click("Pause").await?;
+    window.see(DIALOG, "The open reduce windows of sum are lost").await?;
+    window.fill("Grace period", "600").await?;
+    window.click("Pause").await?;
+    window.see(STEPS, "Sources stopped Backlog draining: 42 left Grace period: 9").await?;
+    site.set_backlog("p", "out", 42, 10);
+    window.see(STEPS, "Backlog drained").await?;
+
+    site.write("p", &chain(&[map("cat")]))?;
+    window.see_button("Resume", None).await?;
+    window.click("Actions").await?;
+    window.click("Edit YAML…").await?;
+    window.click("Import file…").await?;
+    window.open_file(&site.cli.folder().join("new.yaml")).await?;
+    let typed =
+        async || window.script("return document.querySelector('textarea').value", &[]).await;
+    window
+        .eventually("the file", async || Ok(typed().await?.to_string().contains("shop/cat")))
+        .await?;
+    window.click("Review…").await?;
+    window.see(DIALOG, "Delete and recreate. It loses sum.").await?;
+    window.click("Recreate").await?;
+    window.see(OPERATIONS, "RECREATE_COMPLETE").await?;
+    window.click("Graph").await?;
+    window.see(GRAPH, "cat").await?;
+
+    site.set_backlog("p", "out", 7, 0);
+    window.click("Actions").await?;
+    window.click("Delete…").await?;
+    window.see(DIALOG, "Its backlog of 7 is lost").await?;
+    window.see(DIALOG, "deletionGracePeriodSeconds, now 30").await?;
+    window.fill("Grace period", "1").await?;
+    window.click("Delete").await?;
+    window.see(OPERATIONS, "DELETE_COMPLETE").await?;
+    assert!(site.namespace.get(PIPELINE, "p").await?.is_null());
+    Ok(())
+}
