@@ -136,6 +136,15 @@ impl Window {
         self.eventually(&format!("{label} to be filled"), arrived).await
     }
 
+    /// Waits for the dialog's drop-down to have these options, run together, and takes the first.
+    pub async fn choose_first(&self, options: &str) -> Result<()> {
+        let focus = "const list = document.querySelector('[role=dialog] select');
+            list.focus();
+            return list.textContent";
+        self.eventually(options, async || Ok(self.script(focus, &[]).await? == options)).await?;
+        self.press(&["Down"])
+    }
+
     /// Real key presses, by their X names.
     pub fn press(&self, keys: &[&str]) -> Result<()> {
         self.x("xdotool", &[&["key", "--delay", "60"], keys].concat()).map(drop)

@@ -21,9 +21,7 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     window.click("Add connection").await?;
     window.fill("Name", "kube").await?;
     window.click("Strimzi").await?;
-    window.see("[role=dialog] select", "lab (current)").await?;
-    window.script("document.querySelector('[role=dialog] select').focus()", &[]).await?;
-    window.press(&["Down"])?;
+    window.choose_first("Choose a contextlab (current)").await?;
     window.click("Test").await?;
     window.see(DIALOG, "1 connector").await?;
     window.click("Save").await?;

@@ -22,15 +22,7 @@ async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> 
     window.click("Add connection").await?;
     window.fill("Name", "aws-prod").await?;
     window.click("MSK Connect").await?;
-    let choices =
-        async || window.script("return document.querySelector('select').textContent", &[]).await;
-    window
-        .eventually("the profiles", async || {
-            Ok(choices().await? == "Choose a profileon-call (keys)")
-        })
-        .await?;
-    window.script("document.querySelector('[role=dialog] select').focus()", &[]).await?;
-    window.press(&["Down"])?;
+    window.choose_first("Choose a profileon-call (keys)").await?;
     window.click("Endpoint override").await?;
     window.fill("Endpoint", &aws.url).await?;
     window.click("Test").await?;
