@@ -4,10 +4,12 @@
 //! about the journal, the window or other connections, and it never decides whether to write: the
 //! engine's gate does.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use async_trait::async_trait;
+use jiff::Timestamp;
 use penstock_model::Result;
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::{Plugin, Setting};
@@ -16,8 +18,10 @@ use penstock_model::diagnosis::Diagnosis;
 use penstock_model::flow::{Flow, Review};
 use penstock_model::kubernetes::Manifest;
 use penstock_model::log_levels::Levels;
-use penstock_model::offsets::{StoredOffset, Subscription};
+use penstock_model::offsets::{Span, StoredOffset, Subscription};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
+use penstock_model::record::Record;
+use penstock_model::stream::Stream;
 use penstock_model::watch::auto_restart::{Attempts, Policy};
 use penstock_model::workload::{Cluster, Config, Fact, Health, Part, Workload};
 
@@ -144,6 +148,10 @@ pub trait Adapter: Send + Sync {
     fn flows(&self) -> Option<&dyn HasFlows> {
         None
     }
+
+    fn records(&self) -> Option<&dyn KeepsRecords> {
+        None
+    }
 }
 
 #[async_trait]
@@ -194,6 +202,43 @@ pub trait HasFlows: Send + Sync {
 
     /// Has the system validate it, and writes nothing. The workload may be absent.
     async fn review(&self, workload: &Workload, manifest: Manifest) -> Result<Review>;
+}
+
+/// A system whose workloads are logs. Nothing here wakes a partition, or moves a cursor.
+#[async_trait]
+pub trait KeepsRecords: Send + Sync {
+    async fn stream(&self, name: &str) -> Result<Stream>;
+
+    /// For each of these running partitions: its first offset at or after a time, or else its end.
+    async fn offsets_at(
+        &self,
+        name: &str,
+        partitions: &[i32],
+        at: Timestamp,
+    ) -> Result<BTreeMap<i32, i64>>;
+
+    /// For those of the partitions that have a cursor of this name.
+    async fn cursors(
+        &self,
+        name: &str,
+        partitions: &[i32],
+        cursor: &str,
+    ) -> Result<BTreeMap<i32, i64>>;
+
+    /// The start of each span, up to about so many records and bytes, or `None` if it is paused.
+    async fn read(
+        &self,
+        name: &str,
+        spans: &[Span],
+        records: usize,
+        bytes: usize,
+    ) -> Result<Vec<Option<Stretch>>>;
+}
+
+/// Every record from where a read began, up to an offset.
+pub struct Stretch {
+    pub records: Vec<Record>,
+    pub until: i64,
 }
 
 /// No lock in an adapter or in the engine guards an invariant that a panic could break.

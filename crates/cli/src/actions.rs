@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
-use penstock_engine::{AT_ONCE, HistoryFilter, OperationView, Planned};
+use penstock_engine::{AT_ONCE, HistoryFilter, OperationView, Planned, Selection};
 use penstock_model::action::{Action, Order};
 use penstock_model::diagnosis::RestartHelps;
 use penstock_model::operation::{Kind, Operation};
@@ -39,13 +39,20 @@ pub async fn act_as(
     if targets.grace.is_some() && !traits.has_flows {
         return Err(Problem::invalid("Only a Numaflow pipeline has a grace period."));
     }
+    if let Some(caveat) =
+        traits.pause_caveat.filter(|_| action == Action::Pause && !context.output.json)
+    {
+        remark(caveat);
+    }
     let (mut names, mut plan) = (targets.chosen.workloads.clone(), None::<Vec<Planned>>);
-    if targets.dry_run || targets.chosen.pattern.is_some() {
+    if targets.dry_run || targets.chosen.pattern.is_some() || targets.idle.is_some() {
         let previewed = preview(context, &connection, action, fits, targets).await?;
         if targets.dry_run {
             context.output.result(&json!({ "plan": previewed }), || print_plan(&previewed));
             return Ok(Exit::Done);
         }
+        // A stream that has no idle partition is not in the plan, and must not be paused whole.
+        names.retain(|name| previewed.iter().any(|it| it.workload == *name));
         // One that was asked for by name is refused by the gate, and not skipped in silence.
         let acting = previewed.iter().filter(|it| it.skipped.is_none());
         names.extend(acting.map(|it| it.workload.clone()));
@@ -56,7 +63,7 @@ pub async fn act_as(
             return Ok(exit);
         }
         plan = Some(previewed);
-    } else if traits.is_declarative
+    } else if (traits.is_declarative || traits.has_streams)
         && let Some(exit) = warn(context, &connection, action, targets).await
     {
         return Ok(exit);
@@ -74,7 +81,9 @@ pub async fn act_as(
             // What was confirmed as a restart of failed parts must not become a restart of all.
             let planned = plan.iter().flatten().find(|it| it.workload == *name);
             let action = planned.map(|it| it.action).or((!fits).then_some(action));
-            let result = act_on(context, &connection, name, action, targets, &spinner).await;
+            let part = planned.and_then(|it| it.part.clone()).or_else(|| targets.part.clone());
+            let result =
+                act_on(context, &connection, name, (action, part), targets, &spinner).await;
             spinner.finish_and_clear();
             (name, result)
         })
@@ -158,7 +167,8 @@ async fn preview(
 ) -> Result<Vec<Planned>> {
     let engine = &context.engine;
     engine.observe_orphans(connection, None).await?;
-    let mut plan = engine.plan_bulk(targets.chosen.on(connection), action, fits).await?;
+    let selection = Selection { idle_for: targets.idle.clone(), ..targets.chosen.on(connection) };
+    let mut plan = engine.plan_bulk(selection, action, fits).await?;
     if matches!(action, Action::Pause | Action::Stop) {
         let names =
             plan.iter().filter(|it| it.skipped.is_none()).map(|it| it.workload.clone()).collect();
@@ -186,7 +196,7 @@ async fn act_on(
     context: &Context,
     connection: &str,
     name: &str,
-    action: Option<Action>,
+    (action, part): (Option<Action>, Option<String>),
     targets: &Targets,
     spinner: &ProgressBar,
 ) -> Result<OperationView> {
@@ -196,7 +206,7 @@ async fn act_on(
         spinner.set_message(printable(&format!("{} {name}: {step}", operation.title)));
     };
     Subject { context, connection, name }.clear_the_way().await?;
-    let action = match (action, &targets.part) {
+    let action = match (action, &part) {
         (None | Some(Action::Restart), Some(_)) => Action::RestartPart,
         (None, None) => engine.fitting_restart(connection, name).await?,
         (Some(action), _) => action,
@@ -213,7 +223,8 @@ async fn act_on(
         }
     }
     let order = Order {
-        part: targets.part.clone(),
+        part,
+        resume_all: targets.resume_all,
         timeout_seconds: targets.timeout,
         grace_seconds: targets.grace,
         ..action.into()

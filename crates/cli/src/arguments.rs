@@ -10,6 +10,7 @@ use crate::auto_restart::AutoRestartArguments;
 use crate::config::ConfigCommand;
 use crate::connection::ConnectionCommand;
 use crate::maintenance::MaintenanceCommand;
+use crate::streams::CreateStream;
 
 #[derive(Parser)]
 #[command(
@@ -35,7 +36,7 @@ pub enum Command {
     /// Add, list, test, share and remove saved connections
     #[command(subcommand)]
     Connection(ConnectionCommand),
-    /// List the connectors or pipelines, trouble first
+    /// List the connectors, pipelines or streams, trouble first
     List {
         /// Do not ask the broker for sink lag
         #[arg(long)]
@@ -50,6 +51,12 @@ pub enum Command {
         /// Numaflow: how long the backlog may take to drain; it is set on the pipeline, and stays
         #[arg(long, value_name = "SECONDS")]
         grace: Option<u32>,
+        /// Liftbridge: have whatever wakes one partition wake them all
+        #[arg(long)]
+        resume_all: bool,
+        /// Liftbridge: only the partitions that have had no message for so long, such as 24h
+        #[arg(long, value_name = "TIME", conflicts_with = "part")]
+        idle: Option<String>,
     },
     /// Resume paused or stopped connectors
     Resume(Targets),
@@ -68,10 +75,20 @@ pub enum Command {
     },
     /// Take back a request that stands on a Kubernetes resource, and has not been carried out
     Withdraw { workload: String },
+    /// Have Liftbridge streams refuse publishing
+    ReadOnly {
+        #[command(flatten)]
+        targets: Targets,
+        /// Accept it again
+        #[arg(long)]
+        off: bool,
+    },
+    /// Create a Liftbridge stream
+    CreateStream(CreateStream),
     /// Show, change, create and roll back connectors' configs
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Delete a connector, whose offsets and topics stay; or a pipeline, with its buffers
+    /// Delete a connector, whose offsets and topics stay; or a pipeline or a stream, with its messages
     Delete {
         workload: String,
         /// Numaflow: how long the backlog may take to drain first
@@ -102,7 +119,7 @@ pub enum Command {
         #[command(flatten)]
         change: OffsetChange,
     },
-    /// Read or search any topic
+    /// Read or search any topic, or a stream
     Read(Read),
     /// Read records near a sink's committed position, without touching its group
     Watch(Watch),
@@ -131,6 +148,7 @@ impl Command {
     pub fn workloads(&mut self) -> Vec<&mut String> {
         match self {
             Self::Pause { targets, .. }
+            | Self::ReadOnly { targets, .. }
             | Self::Resume(targets)
             | Self::Stop(targets)
             | Self::Restart { targets, .. } => targets.chosen.workloads.iter_mut().collect(),
@@ -177,6 +195,7 @@ impl Chosen {
             connection: connection.to_owned(),
             names: self.workloads.clone(),
             pattern: self.pattern.clone(),
+            idle_for: None,
         }
     }
 }
@@ -191,7 +210,7 @@ pub struct Targets {
     /// Do not ask, as it does with --match or when data can be lost
     #[arg(long)]
     pub yes: bool,
-    /// Act on one task (restart only)
+    /// Restart one task, or act on some of a stream's partitions, such as 0,2,5-7
     #[arg(long, value_name = "ID", conflicts_with = "pattern")]
     pub part: Option<String>,
     /// How long the cluster has to get there [default: 60; 300 on Strimzi; as long as AWS is at work]
@@ -202,6 +221,10 @@ pub struct Targets {
     pub no_wait: bool,
     #[arg(skip)]
     pub grace: Option<u32>,
+    #[arg(skip)]
+    pub resume_all: bool,
+    #[arg(skip)]
+    pub idle: Option<String>,
 }
 
 #[derive(Args)]
@@ -237,7 +260,7 @@ pub struct Read {
     /// Only this partition
     #[arg(long, value_parser = clap::value_parser!(i32).range(0..))]
     pub partition: Option<i32>,
-    /// earliest, latest, latest-N, an offset, a time, "2h ago" or group:NAME
+    /// earliest, latest, latest-N, an offset, a time, "2h ago", group:NAME or cursor:NAME
     #[arg(long, default_value = "earliest", value_name = "PLACE")]
     pub from: String,
     /// Only records with this text in their key, value or headers
@@ -255,6 +278,9 @@ pub struct Read {
     /// Keep reading as records arrive; with --json, print JSON Lines
     #[arg(long)]
     pub follow: bool,
+    /// Liftbridge: resume the paused partitions first, which are otherwise left out
+    #[arg(long)]
+    pub wake: bool,
 }
 
 #[derive(Args)]

@@ -83,6 +83,10 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
     let open = |name: &str| engine.open_config(connection.clone(), name.to_owned());
     let traits @ Traits { has_flows, .. } = context.traits().await?;
     match command {
+        _ if traits.has_streams => Err(Problem::new(
+            Code::Unsupported,
+            "A stream has no config that can be read or changed.",
+        )),
         ConfigCommand::Get { workload, format: None | Some(FileFormat::Yaml) } if has_flows => {
             manifests::get(context, connection, workload).await
         }

@@ -16,7 +16,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::output::{Exit, block, dash, line, remark, table, word};
-use crate::{Context, diagnose, manifests};
+use crate::{Context, diagnose, manifests, streams};
 
 #[derive(Serialize)]
 struct WorkloadJson<'a> {
@@ -123,6 +123,7 @@ pub async fn show(context: &Context, name: String) -> Result<Exit> {
     document["note"] = json!(detail.note);
     document["facts"] = json!(detail.facts);
     document["expiry"] = json!(detail.expiry);
+    document["partitions"] = json!(detail.partitions);
     document["flow"] = json!(flow);
     document["worker"] = json!(detail.own.worker);
     document["trace"] = json!(detail.own.trace);
@@ -151,9 +152,10 @@ fn print_detail(detail: &WorkloadDetail, flow: Option<&Flow>) {
     detail.facts.iter().for_each(|fact| line(&format!("{}: {}", fact.label, fact.value)));
     line("");
 
-    match flow {
-        Some(flow) => manifests::print_flow(flow),
-        None => table(
+    match (flow, &detail.partitions) {
+        (Some(flow), _) => manifests::print_flow(flow),
+        (_, Some(partitions)) => streams::print_partitions(partitions),
+        (None, None) => table(
             ["PART", "STATE", "WORKER"],
             detail
                 .parts()

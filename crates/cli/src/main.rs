@@ -18,6 +18,7 @@ mod read;
 mod records;
 mod repairs;
 mod signals;
+mod streams;
 mod supervise;
 mod watch;
 
@@ -67,9 +68,15 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Connection(command) => connection::run(&context, command).await,
         Command::List { no_lag } => inspect::list(&context, !no_lag).await,
         Command::Show { workload } => inspect::show(&context, workload).await,
-        Command::Pause { targets, grace } => {
-            actions::act(&context, Action::Pause, &Targets { grace, ..targets }).await
+        Command::Pause { targets, grace, resume_all, idle } => {
+            actions::act(&context, Action::Pause, &Targets { grace, resume_all, idle, ..targets })
+                .await
         }
+        Command::ReadOnly { targets, off } => {
+            let action = if off { Action::ClearReadOnly } else { Action::SetReadOnly };
+            actions::act(&context, action, &targets).await
+        }
+        Command::CreateStream(stream) => streams::create(&context, stream).await,
         Command::Withdraw { workload } => actions::withdraw(&context, &workload).await,
         Command::Resume(targets) => actions::act(&context, Action::Resume, &targets).await,
         Command::Stop(targets) => actions::act(&context, Action::Stop, &targets).await,

@@ -5,16 +5,19 @@ use penstock_model::Result;
 use penstock_model::offsets::Offset;
 use serde_json::json;
 
-use crate::Context;
 use crate::arguments::Read;
 use crate::output::Exit;
 use crate::records::Printer;
 use crate::watch::FOLLOW_EVERY;
+use crate::{Context, streams};
 
 pub async fn run(context: &Context, read: Read) -> Result<Exit> {
-    let Read { topic, partition, from, contains, ignore_case, filter, limit, follow } = read;
+    let Read { topic, partition, from, contains, ignore_case, filter, limit, follow, wake } = read;
     let (contains, filter) = (contains.unwrap_or_default(), filter.unwrap_or_default());
     let connection = context.connection().await?;
+    if wake {
+        streams::wake(context, &connection, &topic, partition).await?;
+    }
     let query = TopicQuery { connection, topic, partition, from, contains, ignore_case, filter };
     let next = |spans, limit| {
         context.engine.read_lines(TopicRequest { query: query.clone(), spans, follow, limit })

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt as _, stream};
-use penstock_model::action::Action;
+use penstock_model::action::{Action, Order};
+use penstock_model::stream::{named, written};
+use penstock_model::text::{capitalise, length_of_time, span};
 use penstock_model::watch::auto_restart::Condition;
 use penstock_model::{Code, Problem, Result};
 use penstock_store::new_id;
@@ -13,7 +15,7 @@ use wildmatch::WildMatch;
 
 use crate::gate::{AT_ONCE, Errand, fitting_restart};
 use crate::session::Session;
-use crate::{Change, Engine, locked};
+use crate::{Change, Engine, locked, streams};
 
 /// Workloads by name, by a pattern with `*` and `?`, or both.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -21,6 +23,10 @@ pub struct Selection {
     pub connection: String,
     pub names: Vec<String>,
     pub pattern: Option<String>,
+    /// A length of time. Only the partitions that have been idle for so long are then meant.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub idle_for: Option<String>,
 }
 
 /// The command line prints this as JSON, so its fields are public: add, never rename.
@@ -28,6 +34,8 @@ pub struct Selection {
 pub struct Planned {
     pub workload: String,
     pub action: Action,
+    /// The partitions, if it is not for all.
+    pub part: Option<String>,
     /// Why it will not be acted on.
     pub skipped: Option<String>,
     pub warning: Option<String>,
@@ -60,7 +68,7 @@ impl Engine {
     ) -> Result<Vec<String>> {
         self.refresh_session(session).await?;
         let mut names: BTreeSet<String> = selection.names.iter().cloned().collect();
-        let noun = session.connection.settings.system.traits().noun;
+        let noun = session.traits().noun;
         if let Some(pattern) = &selection.pattern {
             let (matcher, live) = (WildMatch::new(pattern), session.live());
             let mut matching =
@@ -92,11 +100,8 @@ impl Engine {
         let (around, mut plan) = (self.circumstances(&session)?, Vec::new());
         for workload in names {
             let Some(seen) = session.live().workloads.get(&workload).cloned() else {
-                let skipped = Some(format!(
-                    "There is no such {}.",
-                    session.connection.settings.system.traits().noun
-                ));
-                plan.push(Planned { workload, action, skipped, warning: None });
+                let skipped = Some(format!("There is no such {}.", session.traits().noun));
+                plan.push(Planned { workload, action, part: None, skipped, warning: None });
                 continue;
             };
             let action =
@@ -116,10 +121,37 @@ impl Engine {
                 }
                 _ => adapter.effect(action, &seen.workload).warning,
             };
-            plan.push(Planned { workload, action, skipped, warning });
+            plan.push(Planned { workload, action, part: None, skipped, warning });
         }
         plan.sort_by_key(|planned| planned.skipped.is_some());
-        Ok(plan)
+        match &selection.idle_for {
+            Some(_) if action != Action::Pause || !session.traits().has_streams => {
+                Err(Problem::invalid("Only a stream's partitions can be paused for being idle."))
+            }
+            Some(time) => self.only_idle(&session, plan, time).await,
+            None => Ok(plan),
+        }
+    }
+
+    /// Narrows each pause to its idle partitions, and leaves out the streams that have none.
+    async fn only_idle(
+        &self,
+        session: &Session,
+        plan: Vec<Planned>,
+        time: &str,
+    ) -> Result<Vec<Planned>> {
+        let (at_least, mut narrowed) = (length_of_time(time)?, Vec::new());
+        for planned in plan {
+            let workload = self.known(session, &planned.workload).await?.workload;
+            let Some(stream) = workload.stream() else { continue };
+            let (ids, times): (Vec<_>, Vec<_>) =
+                streams::idle(session, stream, at_least).await?.into_iter().unzip();
+            let Some(least) = times.into_iter().min() else { continue };
+            let idle = format!("{}: idle for {}.", capitalise(&named(&ids)), span(least));
+            let warning = Vec::from_iter([idle].into_iter().chain(planned.warning)).join(" ");
+            narrowed.push(Planned { part: Some(written(&ids)), warning: Some(warning), ..planned });
+        }
+        Ok(narrowed)
     }
 
     /// Carries a previewed plan out in the background, and returns the run's id. Each workload
@@ -187,17 +219,16 @@ impl Engine {
         if change(Fate::Waiting, Fate::Running, None).is_none() {
             return;
         }
-        let (result, detail) = match self
-            .run_errand(connection, &planned.workload, planned.action, Errand::Asked)
-            .await
-        {
-            Ok(operation) => match operation.failure {
-                Some(failure) => (Fate::Failed, Some(failure.error_info.message)),
-                None => (Fate::Done, operation.note),
-            },
-            Err(problem) if problem.code.is_refusal() => (Fate::Skipped, Some(problem.message)),
-            Err(problem) => (Fate::Failed, Some(problem.message)),
-        };
+        let order = Order { part: planned.part, ..planned.action.into() };
+        let (result, detail) =
+            match self.run_errand(connection, &planned.workload, order, Errand::Asked).await {
+                Ok(operation) => match operation.failure {
+                    Some(failure) => (Fate::Failed, Some(failure.error_info.message)),
+                    None => (Fate::Done, operation.note),
+                },
+                Err(problem) if problem.code.is_refusal() => (Fate::Skipped, Some(problem.message)),
+                Err(problem) => (Fate::Failed, Some(problem.message)),
+            };
         change(Fate::Running, result, detail);
     }
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 use ts_rs::TS;
 
-use crate::{Engine, ReportFormat, TopicQuery, TopicRequest, blocking};
+use crate::{Engine, ReportFormat, TopicQuery, TopicRequest, blocking, topics};
 
 #[derive(Debug, Clone, Deserialize, TS)]
 #[serde(tag = "export", rename_all = "lowercase")]
@@ -63,7 +63,7 @@ impl Engine {
                 file = file.write(self.render_report(id, format).await?.into_bytes()).await?;
             }
             Export::Record { connection, id, field } => {
-                let record = self.session(&connection)?.kafka()?.record(&id).await?;
+                let record = topics::record(&*self.session(&connection)?, &id).await?;
                 let bytes = record.and_then(|record| match field {
                     RecordField::Key => record.key,
                     RecordField::Value => record.value,

@@ -163,6 +163,9 @@ impl Engine {
         let (workload, cluster) = self.fetch_for(&session, name, order.action).await?;
         let adapter = session.adapter().await?;
         check_is_offered(adapter, order.action)?;
+        if order.resume_all && workload.stream().is_none() {
+            return Err(Problem::invalid("Only a Liftbridge stream has ResumeAll."));
+        }
         let mut plan = adapter.plan(order, &workload, &cluster)?;
         adapter.check(order.action, &workload, &cluster)?;
         if let Errand::Maintenance { .. } = errand

@@ -46,7 +46,7 @@ impl Engine {
         name: &str,
     ) -> Result<Vec<StoredOffset>> {
         let session = self.session(connection)?;
-        if !session.connection.settings.system.traits().lists_offsets_on_request {
+        if !session.traits().lists_offsets_on_request {
             return stored_offsets(&session, name).await;
         }
         let recent = || {
@@ -122,7 +122,7 @@ impl Engine {
     }
 
     pub(crate) async fn refresh_session_lag(&self, session: &Session) {
-        if session.connection.settings.system.traits().has_flows {
+        if session.traits().has_flows {
             return self.refresh_backlogs(session).await;
         } else if session.kafka.is_none() {
             return;
@@ -270,7 +270,7 @@ pub(crate) async fn request_offsets(
 ) -> Result<Vec<StoredOffset>> {
     let offsets =
         keeper(session).await?.request_offsets(workload, &session.cluster().await?).await?;
-    if session.connection.settings.system.traits().lists_offsets_on_request {
+    if session.traits().lists_offsets_on_request {
         session.live().listings.insert(workload.id.clone(), (offsets.clone(), Timestamp::now()));
     }
     Ok(offsets)

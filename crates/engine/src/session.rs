@@ -9,7 +9,7 @@ use penstock_adapter::{Adapter, Pace};
 use penstock_decode::Decoder;
 use penstock_kafka::Kafka;
 use penstock_model::action::Guard;
-use penstock_model::connection::Connection;
+use penstock_model::connection::{Connection, Traits};
 use penstock_model::diagnosis::{Cause, Diagnosis, RestartHelps};
 use penstock_model::offsets::{Lag, StoredOffset};
 use penstock_model::redact::Redactor;
@@ -121,6 +121,10 @@ impl Session {
 
     pub fn id(&self) -> &str {
         &self.connection.id
+    }
+
+    pub fn traits(&self) -> Traits {
+        self.connection.settings.system.traits()
     }
 
     pub fn live(&self) -> MutexGuard<'_, Live> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use penstock_adapter::Adapter;
 use penstock_connect::Connect;
 use penstock_kafka::Signer;
+use penstock_liftbridge::Liftbridge;
 use penstock_model::Result;
 use penstock_model::connection::{Aws, AwsProfile, KubeContext, System, Unlocked};
 use penstock_msk::{Login, Msk};
@@ -20,6 +21,7 @@ pub fn adapter(system: &System, secrets: &Unlocked) -> Result<Arc<dyn Adapter>> 
         System::Msk(aws) => Arc::new(Msk::new(aws, secrets)),
         System::Strimzi(place) => Arc::new(Strimzi::new(place)),
         System::Numaflow(place) => Arc::new(Numaflow::new(place)),
+        System::Liftbridge(brokers) => Arc::new(Liftbridge::new(brokers, secrets)?),
     })
 }
 

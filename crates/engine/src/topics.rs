@@ -1,4 +1,4 @@
-//! Reads and searches any topic.
+//! Reads and searches any topic, or a stream.
 //!
 //! A read goes in batches. Each returns the spans that the next goes on with, so the caller has
 //! progress, and cancels by not asking again.
@@ -8,17 +8,24 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use penstock_decode::{Search, Tally};
-use penstock_kafka::{Kafka, Limit};
-use penstock_model::offsets::{Bounds, Offset, Span, Start, TopicPartition};
+use penstock_kafka::{Kafka, Limit, Sweep};
+use penstock_model::offsets::{Bounds, Offset, RecordId, Span, Start, TopicPartition};
 use penstock_model::record::{Decode, Record, RecordLine, RecordView, WINDOW_BYTES};
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::session::Session;
+use crate::streams::reading;
 use crate::{Engine, blocking};
 
 const MOST_RECORDS: usize = 20_000;
 const MOST_BYTES: usize = 8 << 20;
+
+/// Says whether a record of a partition is kept.
+pub(crate) type Pick<'a> = &'a mut dyn FnMut(&Record<&[u8]>, i32) -> bool;
+/// The part of a batch that blocks.
+pub(crate) type Sweeper = Box<dyn FnOnce(Pick) -> Result<Sweep> + Send>;
 
 #[derive(Debug, Clone, Deserialize, TS)]
 pub struct TopicQuery {
@@ -54,7 +61,6 @@ pub struct Batch<R> {
     /// Records that the search could not judge, and why it could not judge the first.
     pub unjudged: usize,
     pub unjudged_reason: Option<String>,
-    /// Given with the first batch.
     pub notes: Vec<String>,
 }
 
@@ -88,27 +94,23 @@ impl Engine {
 
     async fn read_batch<R: Send + 'static>(
         &self,
-        TopicRequest { query, spans, follow, limit }: TopicRequest,
+        request: TopicRequest,
         show: fn(TopicPartition, &Record, &dyn Decode) -> R,
     ) -> Result<Batch<R>> {
+        let query = request.query.clone();
         let session = self.session(&query.connection)?;
         let decoder = session.decoder().await?;
         let search =
             Search::new(&query.contains, query.ignore_case, &query.filter, decoder.clone());
         let start = Start::parse(&query.from, Timestamp::now(), &TimeZone::system());
-        let (mut search, start, kafka) = (search?, start?, session.kafka()?.clone());
-        let (spans, notes) = match spans {
-            None => first_spans(&kafka, &query, &start).await?,
-            Some(spans) if follow && spans.iter().all(|span| span.left() == 0) => {
-                (extended(&kafka, &query, spans).await?, Vec::new())
-            }
-            Some(spans) => (spans, Vec::new()),
+        let (mut search, start) = (search?, start?);
+        let limit = Limit { records: request.limit.min(MOST_RECORDS), bytes: MOST_BYTES };
+        let (sweeper, notes) = match session.traits().has_streams {
+            true => reading::prepare(&session, &request, &start, limit).await?,
+            false => prepare(session.kafka()?.clone(), request, &start, limit).await?,
         };
         blocking(move || {
-            let limit = Limit { records: limit.min(MOST_RECORDS), bytes: MOST_BYTES };
-            let sweep = kafka.sweep(&query.topic, spans, limit, |record, partition| {
-                search.matches(record, partition)
-            })?;
+            let sweep = sweeper(&mut |record, partition| search.matches(record, partition))?;
             let show = |(partition, record): &(i32, Record)| {
                 show(TopicPartition::new(&query.topic, *partition), record, &decoder)
             };
@@ -127,6 +129,31 @@ impl Engine {
         })
         .await
     }
+}
+
+/// The one record at this place, if the log still has it.
+pub(crate) async fn record(session: &Session, id: &RecordId) -> Result<Option<Record>> {
+    match session.traits().has_streams {
+        true => reading::record(session, id).await,
+        false => session.kafka()?.record(id).await,
+    }
+}
+
+/// With the notes for the batch.
+async fn prepare(
+    kafka: Kafka,
+    TopicRequest { query, spans, follow, .. }: TopicRequest,
+    start: &Start,
+    limit: Limit,
+) -> Result<(Sweeper, Vec<String>)> {
+    let (spans, notes) = match spans {
+        None => first_spans(&kafka, &query, start).await?,
+        Some(spans) if follow && spans.iter().all(|span| span.left() == 0) => {
+            (extended(&kafka, &query, spans).await?, Vec::new())
+        }
+        Some(spans) => (spans, Vec::new()),
+    };
+    Ok((Box::new(move |pick| kafka.sweep(&query.topic, spans, limit, pick)), notes))
 }
 
 /// Producers set timestamps, so a partition's may go backwards. Its order is kept all the same.

@@ -21,6 +21,7 @@ use ts_rs::TS;
 
 use crate::gate::{actions_of, fitting_restart};
 use crate::session::{Live, Seen, Session, headline};
+use crate::streams::{self, PartitionView};
 use crate::watch::{Circumstances, Expiry};
 use crate::{Change, Engine};
 
@@ -103,6 +104,8 @@ pub struct WorkloadDetail {
     pub restart: Action,
     pub own: PartView,
     pub tasks: Vec<PartView>,
+    /// For a stream.
+    pub partitions: Option<Vec<PartitionView>>,
     pub config: Vec<ConfigEntry>,
     /// For a sink that is not reading.
     pub expiry: Option<Expiry>,
@@ -184,7 +187,9 @@ impl Engine {
         };
         let (own, tasks) =
             (part(&seen.workload.own), seen.workload.parts.iter().map(part).collect());
-        let config = seen.workload.config.masked();
+        let (config, stream) = (seen.workload.config.masked(), seen.workload.stream());
+        let mut facts = adapter.facts(&seen.workload);
+        facts.extend(stream.map(|it| self.auto_pause_of(&connection, it)).transpose()?);
         let live = session.live();
         let row = row(&session, &seen, &around, &live);
         let forecast = live.watched.forecast(&seen).cloned();
@@ -193,7 +198,8 @@ impl Engine {
             last_moved: row.movement.map(|movement| movement.text(around.now)),
             row,
             note: seen.health.note.clone(),
-            facts: adapter.facts(&seen.workload),
+            facts,
+            partitions: stream.map(|stream| streams::views(stream, &actions)),
             actions,
             effects: actions_of(adapter)
                 .map(|action| adapter.effect(action, &seen.workload))

@@ -13,6 +13,7 @@ pub use reqwest::{Method, StatusCode};
 pub use crate::client::Client;
 pub use crate::failure::{NoReply, Symptoms, causes, no_reply};
 pub use crate::reply::Reply;
+pub use crate::setup::for_grpc;
 
 /// What is being called, in the words that errors use.
 #[derive(Debug, Clone, Copy)]

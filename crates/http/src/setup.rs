@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use penstock_model::connection::{Endpoint, Proxy, Secrets, Verify};
+use penstock_model::connection::{Endpoint, Proxy, Secrets, Tls, Verify};
 use penstock_model::{Problem, Result, Stage};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Certificate, ClientBuilder, Identity};
@@ -21,13 +21,10 @@ pub fn client(
     secrets: Secrets,
     also_system_roots: bool,
 ) -> Result<reqwest::Client> {
-    let mut http = reqwest::Client::builder()
-        .user_agent(concat!("penstock/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
+    let mut http = builder()
+        .http1_only()
         .read_timeout(SILENCE_TIMEOUT)
         .timeout(REPLY_TIMEOUT)
-        // A redirect is nearly always a login page, and following one can turn a write into a read.
-        .redirect(reqwest::redirect::Policy::none())
         .default_headers(headers(endpoint, secrets)?);
     http = match &endpoint.proxy {
         Some(Proxy { url, user }) => {
@@ -42,21 +39,41 @@ pub fn client(
     };
     let has_tls = endpoint.has_tls()
         || endpoint.proxy.as_ref().is_some_and(|proxy| proxy.url.starts_with("https"));
-    http = match has_tls {
-        true => with_tls(http, endpoint, secrets, also_system_roots)?,
-        // Loading the system's roots is slow, and fails on a machine that has none.
-        false => http.tls_certs_only([]),
-    };
+    build(with_tls(http, has_tls.then_some(&endpoint.tls), secrets, also_system_roots)?)
+}
+
+/// For HTTP/2 alone, which takes no proxy. The caller sets each call's deadline.
+pub fn for_grpc(tls: Option<&Tls>, secrets: Secrets) -> Result<reqwest::Client> {
+    // All calls share one connection, so one that has gone dead must be found out.
+    let http = builder()
+        .no_proxy()
+        .http2_prior_knowledge()
+        .http2_keep_alive_interval(SILENCE_TIMEOUT / 2)
+        .http2_keep_alive_timeout(CONNECT_TIMEOUT);
+    build(with_tls(http, tls, secrets, false)?)
+}
+
+fn builder() -> ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("penstock/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        // A redirect is nearly always a login page, and following one can turn a write into a read.
+        .redirect(reqwest::redirect::Policy::none())
+}
+
+fn build(http: ClientBuilder) -> Result<reqwest::Client> {
     http.build().map_err(|error| unusable("TLS settings", &error))
 }
 
 fn with_tls(
     mut http: ClientBuilder,
-    endpoint: &Endpoint,
+    tls: Option<&Tls>,
     secrets: Secrets,
     also_system_roots: bool,
 ) -> Result<ClientBuilder> {
-    let material = penstock_keys::load(&endpoint.tls, secrets)?;
+    // Loading the system's roots is slow, and fails on a machine that has none.
+    let Some(tls) = tls else { return Ok(http.tls_certs_only([])) };
+    let material = penstock_keys::load(tls, secrets)?;
     if let Some(identity) = material.identity {
         let pem = identity.chain + identity.key.expose_secret();
         http = http.identity(
@@ -66,7 +83,7 @@ fn with_tls(
     }
     let authorities =
         material.ca.map(|pem| Certificate::from_pem_bundle(pem.as_bytes())).transpose();
-    Ok(match (endpoint.tls.verify, authorities.map_err(|error| unusable("CA", &error))?) {
+    Ok(match (tls.verify, authorities.map_err(|error| unusable("CA", &error))?) {
         (Verify::Off, _) => http.tls_danger_accept_invalid_certs(true),
         (_, Some(authorities)) if also_system_roots => http.tls_certs_merge(authorities),
         (verify, Some(authorities)) => http

@@ -7,6 +7,7 @@ use crate::configs::Edit;
 use crate::flow::Revision;
 use crate::operation::Kind;
 use crate::repair::Work;
+use crate::stream::NewStream;
 use crate::watch::auto_restart::Policy;
 use crate::{Code, Problem, Result};
 
@@ -37,6 +38,8 @@ pub enum Action {
     ListOffsets,
     /// Removes a request that was left on the workload, and that no operation follows.
     Withdraw,
+    SetReadOnly,
+    ClearReadOnly,
 }
 
 impl Action {
@@ -59,6 +62,7 @@ impl Action {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, TS)]
 pub struct Order {
     pub action: Action,
+    /// A task, or some of a stream's partitions. With none, it is for the whole workload.
     pub part: Option<String>,
     /// Replaces the system's deadline for each step.
     pub timeout_seconds: Option<u32>,
@@ -66,6 +70,14 @@ pub struct Order {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub grace_seconds: Option<u32>,
+    /// For a pause of partitions: whether waking one is to wake them all.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub resume_all: bool,
+    /// What a stream is created with.
+    #[serde(default)]
+    #[ts(optional)]
+    pub stream: Option<NewStream>,
     /// What a repair is to do. Only the engine makes one, from a preview.
     #[serde(skip)]
     pub work: Option<Work>,
@@ -86,6 +98,8 @@ impl From<Action> for Order {
             part: None,
             timeout_seconds: None,
             grace_seconds: None,
+            resume_all: false,
+            stream: None,
             work: None,
             edit: None,
             revision: None,

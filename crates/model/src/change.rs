@@ -1,7 +1,9 @@
 //! Notices changes that Penstock did not make.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::stream::Turns;
 use crate::workload::{State, Workload};
 
 pub const PAUSED: &str = "Paused";
@@ -15,6 +17,24 @@ pub struct Baseline {
     pub chosen: Option<State>,
     /// Whether a part had failed. It stays so until a restart, or a rebalance, starts it again.
     pub failed: bool,
+    /// Of a stream, whose partitions change one by one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turns: Option<Turns>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub title: String,
+    /// When it happened, if the system has a record of that.
+    pub at: Option<Timestamp>,
+    /// What can have done it, where that need not be a person.
+    pub cause: Option<&'static str>,
+}
+
+impl From<&str> for Change {
+    fn from(title: &str) -> Self {
+        Self { title: title.to_owned(), at: None, cause: None }
+    }
 }
 
 impl Baseline {
@@ -29,12 +49,21 @@ impl Baseline {
                 .or_else(|| earlier?.chosen.clone()),
             failed: now.failed_parts().next().is_some()
                 || (in_motion && earlier.is_some_and(|earlier| earlier.failed)),
+            turns: now.stream().map(|it| Turns::of(it, earlier.and_then(|was| was.turns.as_ref()))),
         }
     }
 }
 
 /// What somebody did between two looks, where `None` means that the workload was not there.
-pub fn describe(earlier: Option<&Baseline>, now: Option<&Baseline>) -> Option<&'static str> {
+pub fn between(earlier: Option<&Baseline>, now: Option<&Workload>) -> Vec<Change> {
+    if let Some((turns, stream)) = earlier.and_then(|it| it.turns.as_ref().zip(now?.stream())) {
+        return turns.changes_in(stream);
+    }
+    let now = now.map(|workload| Baseline::of(workload, earlier));
+    describe(earlier, now.as_ref()).into_iter().map(Change::from).collect()
+}
+
+fn describe(earlier: Option<&Baseline>, now: Option<&Baseline>) -> Option<&'static str> {
     let (earlier, now) = match (earlier, now) {
         (None, None) => return None,
         (None, Some(_)) => return Some(CREATED),

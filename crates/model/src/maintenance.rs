@@ -315,8 +315,9 @@ mod tests {
     #[test]
     fn what_somebody_has_changed_since_our_pause_is_theirs() {
         let member = window().members.remove(0);
-        let change =
-            |id: &str, what| Operation::outside_change(id.into(), "c", "s1", what, second(0));
+        let change = |id: &str, what: &str| {
+            Operation::outside_change(id.into(), "c", "s1", what.into(), second(0))
+        };
         let ours = change("pause-s1", change::PAUSED);
         assert!(!member.was_taken_over(&[
             change("x", "Failed parts came back"),

@@ -3,8 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
+use crate::stream::{Partition, ReadOnly, Stream};
 use crate::trace::Trace;
-use crate::workload::{Config, Part, Role, State, Workload};
+use crate::workload::{Config, Part, Role, State, Status, Workload};
 
 /// A sink in the given raw state, whose tasks are numbered from 0. Failed parts have a trace.
 pub fn connector(state: &str, tasks: &[&str]) -> Workload {
@@ -20,6 +21,34 @@ pub fn connector(state: &str, tasks: &[&str]) -> Workload {
         parts: tasks.iter().enumerate().map(|(n, state)| part(n.to_string(), state)).collect(),
         ..Workload::absent("orders")
     }
+}
+
+/// With a letter for each partition: `r`unning, `p`aused or `?`. A capital is read-only, and `L` is
+/// running with read-only lapsed.
+pub fn stream(states: &str) -> Stream {
+    let partition = |(letter, id): (char, i32)| Partition {
+        id,
+        status: match letter {
+            '?' => Status::Unknown,
+            'p' | 'P' => Status::Paused,
+            _ => Status::Running,
+        },
+        why_unknown: (letter == '?').then(|| "Its leader is down.".into()),
+        read_only: match letter {
+            'L' => ReadOnly::Lapsed,
+            'R' | 'P' => ReadOnly::On,
+            _ => ReadOnly::Off,
+        },
+        leader: "a".into(),
+        replicas: vec!["a".into()],
+        in_sync: vec!["a".into()],
+        newest_offset: None,
+        high_watermark: None,
+        last_message_at: None,
+        turned_at: None,
+    };
+    let partitions = states.chars().zip(0..).map(partition).collect();
+    Stream { name: "s".into(), partitions, ..Stream::default() }
 }
 
 pub fn config(pairs: &[(&str, &str)]) -> Config {

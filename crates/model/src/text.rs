@@ -1,6 +1,8 @@
 //! Small helpers for sentences that people read.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+use crate::{Problem, Result};
 
 /// "1 task", "3 tasks".
 pub fn count(n: usize, noun: &str) -> String {
@@ -62,6 +64,17 @@ pub fn span(time: SignedDuration) -> String {
 
 pub fn utc(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+/// As it is typed: "90s", "1h 30m", "2 days".
+pub fn length_of_time(text: &str) -> Result<SignedDuration> {
+    const TEN_YEARS: SignedDuration = SignedDuration::from_hours(24 * 3650);
+    let span = text.trim().parse::<Span>();
+    let time = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok();
+    time.filter(|time| (SignedDuration::from_secs(1)..=TEN_YEARS).contains(time)).ok_or_else(|| {
+        Problem::invalid(format!("“{text}” is not a length of time from a second to ten years."))
+            .remedy("Write it like 90s, 10m, 2h or 7d.")
+    })
 }
 
 #[cfg(test)]

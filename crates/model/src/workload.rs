@@ -10,6 +10,7 @@ use ts_rs::TS;
 
 use crate::operation::RemoteOperation;
 use crate::redact::Redactor;
+use crate::stream::Stream;
 use crate::trace::Trace;
 use crate::watch::Concern;
 use crate::{msk, numaflow, strimzi};
@@ -182,7 +183,7 @@ impl Fact {
     }
 }
 
-/// What a system's own rules need to know of a workload, and nothing else reads.
+/// What only some kinds of workload have.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Particulars {
     #[default]
@@ -190,6 +191,7 @@ pub enum Particulars {
     Msk(Arc<msk::Connector>),
     Strimzi(Arc<strimzi::Connector>),
     Numaflow(Arc<numaflow::Pipeline>),
+    Stream(Arc<Stream>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -271,6 +273,14 @@ impl Workload {
         match &self.particulars {
             Particulars::Strimzi(connector) => &connector.name,
             _ => &self.id,
+        }
+    }
+
+    /// Its partitions, if it is itself a log.
+    pub fn stream(&self) -> Option<&Stream> {
+        match &self.particulars {
+            Particulars::Stream(stream) => Some(stream),
+            _ => None,
         }
     }
 

@@ -88,9 +88,10 @@ fn compare(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::Res
         // A system's own record says it better, but it has none of a creation or a deletion.
         let is_mirrored = earlier.is_some() && workload.is_some_and(|it| it.operations.is_some());
         let is_news = (known.is_some() || listed_before) && !is_mirrored;
-        if let Some(what) = change::describe(earlier, now.as_ref()).filter(|_| is_news) {
+        for what in change::between(earlier, workload).into_iter().filter(|_| is_news) {
+            let after = workload.filter(|_| what.at.is_none()).map(Observation::of);
             let mut entry = Operation::outside_change(new_id(), connection, id, what, asked_at);
-            entry.after = workload.map(Observation::of);
+            entry.after = after;
             changes += journal::insert(database, &entry, None, &[])?;
         }
     }

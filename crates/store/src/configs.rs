@@ -95,8 +95,13 @@ fn record(
     if number == 1 || written_by.is_some() || !was_there {
         return Ok(0);
     }
-    let entry =
-        Operation::outside_change(new_id(), connection, workload, "Config changed", asked_at);
+    let entry = Operation::outside_change(
+        new_id(),
+        connection,
+        workload,
+        "Config changed".into(),
+        asked_at,
+    );
     journal::insert(database, &entry, None, &[])
 }
 

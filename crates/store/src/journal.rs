@@ -110,6 +110,17 @@ impl Store {
         })
     }
 
+    /// Penstock's latest creation of a workload of this name that worked.
+    pub fn creation(&self, connection: &str, workload: &str) -> Result<Option<Operation>> {
+        const QUERY: &str = "SELECT operation FROM operations
+            WHERE connection = ?1 AND workload = ?2 AND operation ->> '$.kind' = 'CREATE'
+                AND operation ->> '$.failure' IS NULL
+            ORDER BY place DESC LIMIT 1";
+        self.with(|database| {
+            database.query_row(QUERY, [connection, workload], |row| from_json(row, 0)).optional()
+        })
+    }
+
     pub fn kept_traces(&self, id: &str) -> Result<Vec<KeptTrace>> {
         const QUERY: &str = "SELECT traces FROM operations WHERE id = ?1 AND traces IS NOT NULL";
         let traces = self

@@ -1,9 +1,10 @@
 //! A real Kafka broker and a real distributed Connect worker, on loopback, for tests and the sandbox.
-//! `kubernetes` is a real API server. `msk`, `strimzi` and `numaflow` stand in for those systems.
+//! `kubernetes` is a real API server. The other systems' modules are stand-ins.
 
 mod jars;
 mod kafka;
 pub mod kubernetes;
+pub mod liftbridge;
 pub mod msk;
 pub mod numaflow;
 mod postgres;

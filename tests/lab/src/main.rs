@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use penstock_lab::kubernetes::{ApiServer, Crds};
+use penstock_lab::liftbridge::{self, Liftbridge};
 use penstock_lab::msk::{self, Aws, Moto};
 use penstock_lab::numaflow::{self, Numaflow};
 use penstock_lab::strimzi::{self, Operator};
@@ -24,6 +25,9 @@ struct Arguments {
     /// Add a real Kubernetes API server, with stand-ins for Strimzi and Numaflow; it needs micromamba
     #[arg(long)]
     kubernetes: bool,
+    /// Add a connection to a stand-in for Liftbridge
+    #[arg(long)]
+    liftbridge: bool,
 }
 
 #[tokio::main]
@@ -56,6 +60,10 @@ async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
     };
     let _kubernetes = match arguments.kubernetes {
         true => Some(start_kubernetes(&lab, &home).await?),
+        false => None,
+    };
+    let _liftbridge = match arguments.liftbridge {
+        true => Some(start_liftbridge(&home).await?),
         false => None,
     };
     let cli = sibling("penstock")?;
@@ -132,6 +140,13 @@ async fn start_kubernetes(lab: &Lab, home: &Path) -> Result<(Operator, Numaflow,
     .await?;
     println!("Kubernetes  KUBECONFIG={file}");
     Ok((operator, controller, server))
+}
+
+async fn start_liftbridge(home: &Path) -> Result<Liftbridge> {
+    let cluster = liftbridge::sandbox::start().await?;
+    add_connection(home, &["Liftbridge stand-in", "--liftbridge", &cluster.addresses[0]]).await?;
+    println!("Liftbridge  {}", cluster.addresses.join(","));
+    Ok(cluster)
 }
 
 async fn add_connection(home: &Path, arguments: &[&str]) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Run them with `./dev test`, which builds the programs first.
 
 mod kubernetes;
+mod liftbridge;
 mod msk;
 mod real;
 mod scripted;

@@ -1,6 +1,6 @@
 // Generated from the Rust types by `./dev bindings`. Do not edit.
 
-export type Action = "pause" | "resume" | "stop" | "restart" | "restart-failed" | "restart-part" | "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete" | "recreate" | "set-auto-restart" | "list-offsets" | "withdraw";
+export type Action = "pause" | "resume" | "stop" | "restart" | "restart-failed" | "restart-part" | "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete" | "recreate" | "set-auto-restart" | "list-offsets" | "withdraw" | "set-read-only" | "clear-read-only";
 
 export type Anchor = { "from": "position", before: number, } | { "from": "around", offset: Offset, before: number, } | { "from": "forward", offset: Offset, } | { "from": "backward", offset: Offset, };
 
@@ -81,11 +81,7 @@ records: Array<R>, records_read: number, spans: Array<Span>, offsets_left: Offse
 /**
  * Records that the search could not judge, and why it could not judge the first.
  */
-unjudged: number, unjudged_reason: string | null,
-/**
- * Given with the first batch.
- */
-notes: Array<string>, };
+unjudged: number, unjudged_reason: string | null, notes: Array<string>, };
 
 /**
  * A reason not to make a change in place.
@@ -95,6 +91,12 @@ export type Blocker = { text: string,
  * Whether the system forbids it, as opposed to advising against it.
  */
 is_forbidden: boolean, };
+
+export type Brokers = {
+/**
+ * Each is `host:port`.
+ */
+addresses: Array<string>, tls: Tls | null, };
 
 export type BulkItem = { workload: string, result: BulkResult, detail: string | null, };
 
@@ -572,6 +574,19 @@ moved_after: string | null,
  */
 still_since: string, };
 
+/**
+ * It is journalled: add fields with defaults, rename nothing.
+ */
+export type NewStream = {
+/**
+ * With none, it is the stream's name.
+ */
+subject: string | null, partitions: number, replicas: number,
+/**
+ * A length of time, or `never`. With none, the server's own setting holds.
+ */
+auto_pause: string | null, not_while_subscribed: boolean, };
+
 export type OAuth = { token_url: string, scope: string,
 /**
  * SASL extensions, as `a=1,b=2`.
@@ -626,7 +641,11 @@ changes: Array<Difference>, remote: RemoteView | null, };
 /**
  * An action with its parameters.
  */
-export type Order = { action: Action, part: string | null,
+export type Order = { action: Action,
+/**
+ * A task, or some of a stream's partitions. With none, it is for the whole workload.
+ */
+part: string | null,
 /**
  * Replaces the system's deadline for each step.
  */
@@ -634,7 +653,15 @@ timeout_seconds: number | null,
 /**
  * Replaces the workload's grace period for this kind of action, and stays.
  */
-grace_seconds?: number | null, };
+grace_seconds?: number | null,
+/**
+ * For a pause of partitions: whether waking one is to wake them all.
+ */
+resume_all?: boolean,
+/**
+ * What a stream is created with.
+ */
+stream?: NewStream, };
 
 /**
  * Who asked.
@@ -675,6 +702,32 @@ expired: Offset | null, past_end: boolean, task: number | null, note: string | n
 
 export type PartitionTrend = { trend: Trend | null, topic: string, partition: number, };
 
+export type PartitionView = {
+/**
+ * Of its stream's enabled actions, those that would change it.
+ */
+takes: Array<Action>, id: number,
+/**
+ * Running, paused or unknown.
+ */
+status: Status, why_unknown: string | null, read_only: ReadOnly, leader: string, replicas: Array<string>, in_sync: Array<string>,
+/**
+ * Absent while it is empty.
+ */
+newest_offset: Offset | null,
+/**
+ * The newest offset that can be read.
+ */
+high_watermark: Offset | null,
+/**
+ * The leader forgets it when it restarts.
+ */
+last_message_at: string | null,
+/**
+ * When it was last paused or woken.
+ */
+turned_at: string | null, };
+
 /**
  * How far a pause has got.
  */
@@ -706,6 +759,10 @@ undecodable: string | null, };
  */
 export type Planned = { workload: string, action: Action,
 /**
+ * The partitions, if it is not for all.
+ */
+part: string | null,
+/**
  * Why it will not be acted on.
  */
 skipped: string | null, warning: string | null, };
@@ -733,6 +790,8 @@ remedy: string | null,
 detail: string | null, };
 
 export type Proxy = { url: string, user: string | null, };
+
+export type ReadOnly = "off" | "on" | "lapsed";
 
 export type RecordField = "key" | "value" | { "header": number };
 
@@ -844,7 +903,11 @@ export type SecretSource = { "source": "keychain" } | { "source": "memory" } | {
 /**
  * Workloads by name, by a pattern with `*` and `?`, or both.
  */
-export type Selection = { connection: string, names: Array<string>, pattern: string | null, };
+export type Selection = { connection: string, names: Array<string>, pattern: string | null,
+/**
+ * A length of time. Only the partitions that have been idle for so long are then meant.
+ */
+idle_for?: string | null, };
 
 /**
  * A key as its plugin defines it, with what the system has against its value.
@@ -945,7 +1008,7 @@ unread: Array<Unread>, offsets_left: Offset | null,
  */
 notes: Array<string>, candidates: Array<Candidates>, };
 
-export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws | { "kind": "strimzi" } & Kubernetes | { "kind": "numaflow" } & Kubernetes;
+export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws | { "kind": "strimzi" } & Kubernetes | { "kind": "numaflow" } & Kubernetes | { "kind": "liftbridge" } & Brokers;
 
 /**
  * The command line prints these as JSON, so their fields are public: add, never rename.
@@ -1052,7 +1115,15 @@ has_flows: boolean,
 /**
  * Whether a change is written to a resource, for a controller to carry out.
  */
-is_declarative: boolean, };
+is_declarative: boolean,
+/**
+ * Whether a workload is itself a log, with partitions in place of a config and lag.
+ */
+has_streams: boolean,
+/**
+ * How a pause falls short of stopping the flow. With one, there are no maintenance windows.
+ */
+pause_caveat: string | null, };
 
 /**
  * A sparkline.
@@ -1138,7 +1209,11 @@ export type WorkloadDetail = { note: string | null, facts: Array<Fact>, actions:
 /**
  * The restart that suits it now.
  */
-restart: Action, own: PartView, tasks: Array<PartView>, config: Array<ConfigEntry>,
+restart: Action, own: PartView, tasks: Array<PartView>,
+/**
+ * For a stream.
+ */
+partitions: Array<PartitionView> | null, config: Array<ConfigEntry>,
 /**
  * For a sink that is not reading.
  */

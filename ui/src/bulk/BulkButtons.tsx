@@ -1,4 +1,4 @@
-import { Wrench } from "lucide-react";
+import { MoonStar, Wrench } from "lucide-react";
 
 import type { ConnectionView, WorkloadRow } from "../api/bindings";
 import { CommandButton } from "../common/Button";
@@ -13,8 +13,17 @@ export function maintenanceCommand(connection: ConnectionView, names: string[]):
   return {
     label: "Start maintenance…",
     icon: Wrench,
-    unavailable: whyNotWritable(connection),
+    unavailable: connection.traits.pause_caveat ?? whyNotWritable(connection),
     run: () => openDialog(<MaintenanceDialog connections={[connection]} names={names} />),
+  };
+}
+
+export function idleCommand(connection: ConnectionView): Command {
+  return {
+    label: "Idle partitions…",
+    icon: MoonStar,
+    run: () =>
+      openDialog(<BulkDialog connection={connection} names={[]} action="pause" onlyIdle />),
   };
 }
 

@@ -5,7 +5,7 @@ import type { BulkItem, BulkResult, ConnectionView, Status } from "../api/bindin
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
 import { Confirm } from "../common/Confirm";
-import { DataState } from "../common/DataState";
+import { Callout, DataState } from "../common/DataState";
 import { closeDialog, Dialog } from "../common/Dialog";
 import { capitalise, count } from "../common/format";
 import { Choices } from "../common/Inputs";
@@ -27,14 +27,16 @@ interface BulkDialogProps {
   /** With none, a pattern is asked for. */
   names: string[];
   action: BulkAction;
+  /** It is for the partitions that have been idle for a time, which is asked for. */
+  onlyIdle?: boolean;
 }
 
-export function BulkDialog({ connection, names, action: first }: BulkDialogProps) {
+export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkDialogProps) {
   const [action, setAction] = useState(first);
   const [run, setRun] = useState<string | null>(null);
-  const { field, plan, acting, preview } = usePlan(connection.id, names, action);
-  const { noun, uses_kafka } = connection.traits;
-  const title = `${BULK_ACTIONS[action]} ${plan ? count(acting.length, noun) : `${noun}s`}`;
+  const { field, plan, acting, preview } = usePlan(connection.id, names, action, onlyIdle);
+  const { noun, uses_kafka, pause_caveat } = connection.traits;
+  const title = `${BULK_ACTIONS[action]} ${onlyIdle ? "the idle partitions of " : ""}${plan ? count(acting.length, noun) : `${noun}s`}`;
   if (run) return <Progress title={title} id={run} />;
   return (
     <Confirm
@@ -51,7 +53,7 @@ export function BulkDialog({ connection, names, action: first }: BulkDialogProps
     >
       <Target connection={connection} />
       {field}
-      {field && (
+      {field && !onlyIdle && (
         <Field label="Action">
           <Choices
             label="Action"
@@ -65,6 +67,7 @@ export function BulkDialog({ connection, names, action: first }: BulkDialogProps
         </Field>
       )}
       {preview}
+      {action === "pause" && pause_caveat && <Callout tone="warn">{pause_caveat}</Callout>}
       {uses_kafka && acting.length > 0 && (action === "pause" || action === "stop") && (
         <AtStake connection={connection.id} names={acting} stopping={action === "stop"} />
       )}

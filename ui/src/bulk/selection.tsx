@@ -13,15 +13,26 @@ import { TextField } from "../connections/Field";
 /** Each preview reads the cluster's list, so it waits for a pause in the typing. */
 const TYPING_PAUSE = 350;
 
-/** With no names, the workloads are chosen by a pattern. `plan` is only ever for what is typed now. */
-export function usePlan(connection: string, names: string[], action: Action) {
-  const [pattern, setPattern] = useState("");
-  const [settled, setSettled] = useState(pattern);
+function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(pattern), TYPING_PAUSE);
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE);
     return () => clearTimeout(timer);
-  }, [pattern]);
-  const selection: Selection = { connection, names, pattern: settled.trim() || null };
+  }, [text]);
+  return settled;
+}
+
+/** With no names, the workloads are chosen by a pattern. `plan` is only ever for what is typed now. */
+export function usePlan(connection: string, names: string[], action: Action, onlyIdle = false) {
+  const [pattern, setPattern] = useState(onlyIdle ? "*" : "");
+  const [idleFor, setIdleFor] = useState("24h");
+  const [settled, settledIdleFor] = [useSettled(pattern), useSettled(idleFor)];
+  const selection: Selection = {
+    connection,
+    names,
+    pattern: settled.trim() || null,
+    idle_for: onlyIdle ? settledIdleFor : null,
+  };
   const enabled = names.length > 0 || selection.pattern !== null;
   const { data, error, isFetching } = useBackend(
     "preview_bulk",
@@ -29,20 +40,30 @@ export function usePlan(connection: string, names: string[], action: Action) {
     { ...ONCE, enabled },
   );
   const field = names.length === 0 && (
-    <TextField
-      label="Pattern"
-      placeholder="orders-*"
-      hint="It matches whole names: * stands for any text, and ? for one character."
-      value={pattern}
-      onChange={setPattern}
-    />
+    <>
+      {onlyIdle && (
+        <TextField
+          label="Idle for"
+          hint="With no message, and not woken: such as 30m, 24h or 7d."
+          value={idleFor}
+          onChange={setIdleFor}
+        />
+      )}
+      <TextField
+        label="Pattern"
+        placeholder="orders-*"
+        hint="It matches whole names: * stands for any text, and ? for one character."
+        value={pattern}
+        onChange={setPattern}
+      />
+    </>
   );
   const instead = error ? (
     <ProblemCallout tone="warn" problem={problemOf(error)} />
   ) : (
     isFetching && <StatusBadge status="starting" text="Reading the states…" />
   );
-  const plan = pattern === settled ? data : undefined;
+  const plan = pattern === settled && idleFor === settledIdleFor ? data : undefined;
   const acting =
     plan?.filter(({ skipped }) => skipped === null).map(({ workload }) => workload) ?? [];
   return { field, plan, acting, preview: plan ? <PlanTable plan={plan} /> : instead };
@@ -65,6 +86,8 @@ export function Remark({ text, tone }: { text: string | null; tone: string }) {
 }
 
 function PlanTable({ plan }: { plan: Planned[] }) {
+  if (plan.length === 0)
+    return <p className="quiet">No running partition has been idle for so long.</p>;
   return (
     <Table
       label="Preview"

@@ -10,6 +10,7 @@ import { applyManifest, editManifest } from "../flows/ManifestEditor";
 import { follow, Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { notifyFailure } from "../shell/toasts";
+import { newStream } from "../streams/NewStreamDialog";
 import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
 import { ConfigEditor, type Editing } from "./ConfigEditor";
 import { ConfigReview } from "./ConfigReview";
@@ -38,6 +39,7 @@ function newConnector(connection: ConnectionView): Command {
 /** The ways that the system has to make a new workload. */
 export function creatingCommands(connection: ConnectionView): Command[] {
   if (connection.traits.has_flows) return [applyManifest(connection)];
+  if (connection.traits.has_streams) return [newStream(connection)];
   return connection.traits.creates ? [newConnector(connection)] : [];
 }
 

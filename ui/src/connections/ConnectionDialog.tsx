@@ -38,6 +38,7 @@ const SERVERS: Record<Form["kind"], string> = {
   msk: "AWS",
   strimzi: "Kubernetes",
   numaflow: "Kubernetes",
+  liftbridge: "Liftbridge",
 };
 
 interface ConnectionDialogProps {

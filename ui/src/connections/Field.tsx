@@ -152,16 +152,18 @@ export function FileField({ value, onChange, ...field }: FileFieldProps) {
 
 interface CheckProps {
   checked: boolean;
+  disabled?: boolean;
   onChange: (checked: boolean) => void;
   children: ReactNode;
 }
 
-export function Checkbox({ checked, onChange, children }: CheckProps) {
+export function Checkbox({ checked, disabled, onChange, children }: CheckProps) {
   return (
     <label className="check row">
       <input
         type="checkbox"
         checked={checked}
+        disabled={disabled}
         onChange={(event) => onChange(event.target.checked)}
       />
       {children}

@@ -1,10 +1,10 @@
 import type { KafkaSettings, Mechanism, OAuth, Sasl } from "../api/bindings";
 import { Choices } from "../common/Inputs";
-import { Checkbox, Field, FileField, TextField } from "./Field";
+import { Field, FileField, TextField } from "./Field";
 import { USUAL_TLS } from "./form";
 import { PairsField } from "./PairsField";
 import { SecretField } from "./SecretField";
-import { TlsFields, tlsSummary } from "./TlsFields";
+import { OptionalTls, tlsSummary } from "./TlsFields";
 
 const MECHANISMS = {
   none: "None",
@@ -34,12 +34,7 @@ export function KafkaFields({ kafka, onChange }: KafkaFieldsProps) {
   const change = (to: Partial<KafkaSettings>) => onChange({ ...kafka, ...to });
   return (
     <>
-      <Field label="Encryption">
-        <Checkbox checked={tls !== null} onChange={(on) => change({ tls: on ? USUAL_TLS : null })}>
-          Use TLS
-        </Checkbox>
-      </Field>
-      {tls && <TlsFields server="kafka" tls={tls} onChange={(tls) => change({ tls })} />}
+      <OptionalTls server="kafka" tls={tls} onChange={(tls) => change({ tls })} />
       <Field label="SASL">
         <Choices
           label="SASL mechanism"

@@ -10,9 +10,10 @@ import { count } from "../common/format";
 import { AwsFields } from "./AwsFields";
 import { LoginFields, TransportFields, transportSummary } from "./EndpointFields";
 import { Fold, TextField } from "./Field";
-import { type Form, usesKafka, withClientConfig } from "./form";
+import { type Form, withClientConfig } from "./form";
 import { KafkaFields, kafkaSummary } from "./KafkaFields";
 import { KubernetesFields } from "./KubernetesFields";
+import { LiftbridgeFields } from "./LiftbridgeFields";
 
 interface ServerFieldsProps {
   form: Form;
@@ -46,7 +47,14 @@ export function ServerFields({ form, change, unfolded }: ServerFieldsProps) {
   const kubernetes = (
     <KubernetesFields place={form.kubernetes} onChange={(kubernetes) => change({ kubernetes })} />
   );
-  if (!usesKafka(form)) return kubernetes;
+  if (form.kind === "numaflow") return kubernetes;
+  if (form.kind === "liftbridge")
+    return (
+      <LiftbridgeFields
+        brokers={form.liftbridge}
+        onChange={(liftbridge) => change({ liftbridge })}
+      />
+    );
   return (
     <>
       {form.kind === "strimzi" ? (

@@ -60,6 +60,7 @@ function awsLogins({ system, kafka }: Shared): string[] {
 
 function placesOf(system: Shared["system"]) {
   if (system.kind === "connect") return [system.urls, system.proxy?.url];
+  if (system.kind === "liftbridge") return [system.addresses];
   if (system.kind === "msk") return [system.region, system.endpoint];
   return [
     `context ${system.context} of ${system.kubeconfig ?? "your kubeconfig"}`,

@@ -1,6 +1,7 @@
 import type { Tls } from "../api/bindings";
 import { Choices } from "../common/Inputs";
-import { Field, FileField } from "./Field";
+import { Checkbox, Field, FileField } from "./Field";
+import { USUAL_TLS } from "./form";
 import { SecretField } from "./SecretField";
 
 const VERIFY = { full: "Fully", "no-hostname": "Any host name", off: "Not at all" };
@@ -19,6 +20,28 @@ interface TlsFieldsProps {
   server: string;
   tls: Tls;
   onChange: (tls: Tls) => void;
+}
+
+/** For a server whose address does not say whether it uses TLS. */
+export function OptionalTls({
+  server,
+  tls,
+  onChange,
+}: {
+  server: string;
+  tls: Tls | null;
+  onChange: (tls: Tls | null) => void;
+}) {
+  return (
+    <>
+      <Field label="Encryption">
+        <Checkbox checked={tls !== null} onChange={(on) => onChange(on ? USUAL_TLS : null)}>
+          Use TLS
+        </Checkbox>
+      </Field>
+      {tls && <TlsFields server={server} tls={tls} onChange={onChange} />}
+    </>
+  );
 }
 
 export function TlsFields({ server, tls, onChange }: TlsFieldsProps) {

@@ -2,6 +2,7 @@
 // does the checking, and drops the servers that have no address.
 import type {
   Aws,
+  Brokers,
   ClientConfigPreview,
   Colour,
   ConnectionView,
@@ -52,6 +53,7 @@ export const SYSTEMS: Record<System["kind"], string> = {
   msk: "MSK Connect",
   strimzi: "Strimzi",
   numaflow: "Numaflow",
+  liftbridge: "Liftbridge",
 };
 
 const NO_KAFKA: KafkaSettings = {
@@ -77,6 +79,7 @@ export interface Form extends Pick<
   connect: Endpoint;
   msk: Aws;
   kubernetes: Kubernetes;
+  liftbridge: Brokers;
   kafka: KafkaSettings;
   registry: Endpoint;
   /** By slot. */
@@ -110,6 +113,7 @@ export function formOf(settings?: Settings): Form {
     connect: system?.kind === "connect" ? system : NO_ENDPOINT,
     msk: system?.kind === "msk" ? system : NO_AWS,
     kubernetes: system && "context" in system ? system : NO_KUBERNETES,
+    liftbridge: system?.kind === "liftbridge" ? system : { addresses: [], tls: null },
     kafka: settings?.kafka ?? NO_KAFKA,
     registry: settings?.schema_registry ?? NO_ENDPOINT,
     secrets: Object.fromEntries(variables),
@@ -147,10 +151,11 @@ function tidied(endpoint: Endpoint): Endpoint {
 }
 
 export function usesKafka({ kind }: Form): boolean {
-  return kind !== "numaflow";
+  return kind !== "numaflow" && kind !== "liftbridge";
 }
 
-function systemOf({ kind, connect, msk, kubernetes }: Form): System {
+function systemOf({ kind, connect, msk, kubernetes, liftbridge }: Form): System {
+  if (kind === "liftbridge") return { ...liftbridge, kind };
   if (kind === "connect") return { ...tidied(connect), kind };
   return kind === "msk" ? { ...msk, kind } : { ...kubernetes, kind };
 }

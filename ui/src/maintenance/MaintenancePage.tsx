@@ -41,12 +41,14 @@ const FATES: Record<MemberFate, [Status, string]> = {
 export function MaintenancePage({ connections }: { connections: ConnectionView[] }) {
   const windows = useBackend("maintenance_windows", { connection: null });
   const opening = useOpenRows();
-  const [first, ...others] = connections.filter(({ read_only }) => !read_only);
+  const [first, ...others] = connections.filter(
+    ({ read_only, traits }) => !read_only && !traits.pause_caveat,
+  );
   const start: Command = {
     label: "Start maintenance…",
     icon: Plus,
     key: "n",
-    unavailable: first ? null : "Every connection is read-only.",
+    unavailable: first ? null : "Every connection is read-only, or has no windows.",
     run: () =>
       first && openDialog(<MaintenanceDialog connections={[first, ...others]} names={[]} />),
   };

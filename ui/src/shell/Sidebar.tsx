@@ -1,4 +1,14 @@
-import { Boxes, Cloud, Lock, type LucideIcon, Plug, Plus, SunMoon, Workflow } from "lucide-react";
+import {
+  Boxes,
+  Cloud,
+  Lock,
+  type LucideIcon,
+  Plug,
+  Plus,
+  Rows3,
+  SunMoon,
+  Workflow,
+} from "lucide-react";
 
 import logo from "../../../icons/icon.svg";
 import type { ConnectionView, Environment, System } from "../api/bindings";
@@ -23,6 +33,7 @@ const SYSTEM_ICONS: Record<System["kind"], LucideIcon> = {
   msk: Cloud,
   strimzi: Boxes,
   numaflow: Workflow,
+  liftbridge: Rows3,
 };
 
 interface SidebarProps {

@@ -4,7 +4,14 @@ import type { Offset, TopicPartition } from "../api/bindings";
 import { usePreferences } from "./preferences";
 
 export type Tab =
-  "tasks" | "offsets" | "operations" | "config" | "dead letters" | "lag" | "auto-restart";
+  | "tasks"
+  | "messages"
+  | "offsets"
+  | "operations"
+  | "config"
+  | "dead letters"
+  | "lag"
+  | "auto-restart";
 
 /** The partition in a workload's console, and perhaps a record to show first. */
 export type Watched = TopicPartition & { offset?: Offset };

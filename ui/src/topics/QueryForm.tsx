@@ -1,7 +1,8 @@
 import { Braces, Search } from "lucide-react";
-import { type SyntheticEvent, useRef, useState } from "react";
+import { type ReactNode, type SyntheticEvent, useRef, useState } from "react";
 
 import { Button } from "../common/Button";
+import { capitalise } from "../common/format";
 import { Choices } from "../common/Inputs";
 import { useCommands } from "../shell/commands";
 
@@ -17,8 +18,11 @@ type StartKind = keyof typeof STARTS;
 const EXAMPLES: Partial<Record<StartKind, string>> = {
   offset: "81207",
   time: "2026-03-01 14:00, or 2h ago",
-  group: "connect-orders-export",
+  group: "Its name",
 };
+
+/** What the system calls a position that a reader keeps under a name. */
+export type Readers = "group" | "cursor";
 
 export interface Asked {
   start: StartKind;
@@ -32,11 +36,13 @@ export interface Asked {
 interface QueryFormProps {
   asked: Asked;
   partitions: number;
+  readers: Readers;
   ask: (asked: Asked) => void;
+  children?: ReactNode;
 }
 
 /** A choice applies at once. What is typed applies on Enter. */
-export function QueryForm({ asked, partitions, ask }: QueryFormProps) {
+export function QueryForm({ asked, partitions, readers, ask, children }: QueryFormProps) {
   const [form, setForm] = useState(asked);
   const [shown, setShown] = useState(asked);
   if (shown !== asked) {
@@ -73,14 +79,18 @@ export function QueryForm({ asked, partitions, ask }: QueryFormProps) {
         <Choices
           label="Start from"
           value={form.start}
-          options={STARTS}
+          options={{ ...STARTS, group: capitalise(readers) }}
           onChange={(start) => choose({ ...form, start, at: "" })}
         />
         {EXAMPLES[form.start] && (
           <input
             key={form.start}
             autoFocus={!form.at}
-            {...field("at", `Start ${form.start}`, EXAMPLES[form.start])}
+            {...field(
+              "at",
+              `Start ${form.start === "group" ? readers : form.start}`,
+              EXAMPLES[form.start],
+            )}
           />
         )}
         <select
@@ -98,6 +108,7 @@ export function QueryForm({ asked, partitions, ask }: QueryFormProps) {
             </option>
           ))}
         </select>
+        {children}
       </div>
       <div className="row">
         <div className="search">

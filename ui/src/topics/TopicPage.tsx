@@ -1,20 +1,13 @@
-import "./topics.css";
-
 import { ArrowLeft } from "lucide-react";
-import { useMemo, useState } from "react";
 
-import type { ConnectionView, TopicQuery } from "../api/bindings";
+import type { ConnectionView } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { DataState } from "../common/DataState";
 import { Name } from "../common/Name";
 import { useCommands } from "../shell/commands";
 import { go, goBack, type Opening } from "../shell/navigation";
 import { ConnectionBar } from "../shell/TopBar";
-import { type Asked, QueryForm } from "./QueryForm";
-import { Results } from "./Results";
-
-/** About how many records "Latest" starts with, over all partitions. */
-const RECENT = 60;
+import { Reader } from "./Reader";
 
 interface TopicPageProps {
   connection: ConnectionView;
@@ -52,60 +45,12 @@ export function TopicPage({ connection, topic, opening }: TopicPageProps) {
               connection={connection.id}
               topic={topic}
               partitions={all.find(({ name }) => name === topic)?.partitions ?? 1}
+              readers="group"
               opening={opening}
             />
           )}
         </DataState>
       </div>
-    </>
-  );
-}
-
-interface ReaderProps {
-  connection: string;
-  topic: string;
-  partitions: number;
-  opening?: Opening;
-}
-
-function Reader({ connection, topic, partitions, opening }: ReaderProps) {
-  const [{ asked, run }, setState] = useState(() => {
-    const asked: Asked = {
-      start: "latest",
-      at: "",
-      partition: null,
-      contains: "",
-      filter: "",
-      ...opening,
-    };
-    return { asked, run: 0 };
-  });
-  const ask = (asked: Asked) => setState({ asked, run: run + 1 });
-  const query = useMemo((): TopicQuery => {
-    const { start, at, partition, contains, filter } = asked;
-    const recent = Math.ceil(RECENT / (partition === null ? partitions : 1));
-    const from = {
-      latest: `latest-${recent}`,
-      earliest: start,
-      offset: at,
-      time: at,
-      group: `group:${at.trim()}`,
-    }[start];
-    return { connection, topic, partition, from, contains, ignore_case: true, filter };
-  }, [asked, connection, topic, partitions]);
-  return (
-    <>
-      <QueryForm asked={asked} partitions={partitions} ask={ask} />
-      <Results
-        key={run}
-        query={query}
-        firstPace={asked.start === "latest" ? "live" : "page"}
-        fromEarliest={
-          asked.start === "earliest"
-            ? undefined
-            : () => ask({ ...asked, start: "earliest", at: "" })
-        }
-      />
     </>
   );
 }

@@ -5,7 +5,7 @@ import { useMemo, useRef, useState } from "react";
 
 import type { ConnectionView, WorkloadList, WorkloadRow } from "../api/bindings";
 import { useBackend } from "../api/queries";
-import { BulkButtons, maintenanceCommand } from "../bulk/BulkButtons";
+import { BulkButtons, idleCommand, maintenanceCommand } from "../bulk/BulkButtons";
 import { BulkDialog } from "../bulk/BulkDialog";
 import { Button, CommandButton, CommandMenu } from "../common/Button";
 import {
@@ -162,8 +162,11 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
     },
     maintenanceCommand(connection, several),
   ];
-  const creating = creatingCommands(connection);
-  useCommands([report, ...creating, ...onMany]);
+  const own = [
+    ...creatingCommands(connection),
+    ...(traits.has_streams ? [idleCommand(connection)] : []),
+  ];
+  useCommands([report, ...own, ...onMany]);
   const [first] = chosen;
 
   return (
@@ -176,7 +179,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
         ) : (
           first && <SelectedActions connection={connection} name={first.name} />
         )}
-        {[...creating, ...topicsCommands(connection), report].map((command) => (
+        {[...own, ...topicsCommands(connection), report].map((command) => (
           <CommandButton key={command.label} command={command} iconOnly={first !== undefined} />
         ))}
         <CommandMenu commands={onMany}>

@@ -27,7 +27,7 @@ export function SummaryCard({ traits, detail }: { traits: Traits; detail: Worklo
         </span>
       ),
     }),
-    ...(prominent.length > 0 || traits.has_flows
+    ...(prominent.length > 0 || !traits.uses_kafka
       ? Object.fromEntries(
           prominent.map(({ label, value }) => [
             label,

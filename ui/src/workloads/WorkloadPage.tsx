@@ -2,7 +2,7 @@ import { ArrowLeft, ChevronDown, PanelTop } from "lucide-react";
 import { Tabs } from "radix-ui";
 import { useEffect, useState } from "react";
 
-import type { ConnectionView, PartView, Traits, WorkloadDetail } from "../api/bindings";
+import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
 import { Button, CommandMenu } from "../common/Button";
@@ -21,11 +21,13 @@ import { reportCommand } from "../reports/ReportDialog";
 import { useCommands } from "../shell/commands";
 import { go, openWorkload, type Tab, type Watched } from "../shell/navigation";
 import { ConnectionBar } from "../shell/TopBar";
+import { MessagesTab } from "../streams/MessagesTab";
+import { PartitionsTab } from "../streams/PartitionsTab";
 import { AutoRestartTab } from "../watching/AutoRestartTab";
 import { WatchBanner } from "../watching/Concerns";
 import { LagTab } from "../watching/LagTab";
 import { ActionButtons } from "./ActionButtons";
-import { actionCommand, otherRestart } from "./actions";
+import { actionCommand, otherRestart, readOnlyCommands } from "./actions";
 import type { Inspect } from "./BadRecords";
 import { BrokerWarning } from "./BrokerWarning";
 import { ConfigTab } from "./ConfigTab";
@@ -36,16 +38,8 @@ import { remember } from "./listViews";
 import { only } from "./marking";
 import { OffsetsTab } from "./OffsetsTab";
 import { SummaryCard } from "./SummaryCard";
+import { tabsOf } from "./tabs";
 import { TasksTab } from "./TasksTab";
-
-/** The first is a workload's parts, which for a pipeline are drawn. */
-function tabsOf({ has_flows }: Traits, role: string): Tab[] {
-  if (has_flows) return ["tasks", "lag", "operations", "config"];
-  const ofSinks: Tab[] = role === "sink" ? ["dead letters", "lag"] : [];
-  return ["tasks", "offsets", "operations", "config", ...ofSinks, "auto-restart"];
-}
-
-const FLOW_TABS: Partial<Record<Tab, string>> = { tasks: "Graph", lag: "Backlog", config: "Spec" };
 
 interface WorkloadPageProps {
   connection: ConnectionView;
@@ -137,13 +131,12 @@ function Contents({
   const [openParts, setOpenParts] = useState<string[]>([]);
   const { traits } = connection;
   const tabs = tabsOf(traits, detail.role);
-  const labelOf = (tab: Tab) => (traits.has_flows ? FLOW_TABS[tab] : null) ?? capitalise(tab);
   const repairs = repairCommands(connection, detail);
   const configs = configCommands(connection, detail);
   const changes = [
     ...otherRestart(connection, detail),
     ...(traits.uses_kafka ? Object.values(repairs) : []),
-    configs.edit,
+    ...(traits.has_streams ? readOnlyCommands(connection, detail) : [configs.edit]),
     ...(traits.creates ? [configs.clone] : []),
   ];
   const report = reportCommand(connection, [name]);
@@ -151,8 +144,8 @@ function Contents({
     report,
     ...changes,
     configs.remove,
-    ...tabs.map((tab, index) => ({
-      label: `${labelOf(tab)} tab`,
+    ...tabs.map(([tab, label], index) => ({
+      label: `${label} tab`,
       icon: PanelTop,
       key: `${index + 1}`,
       run: () => {
@@ -210,15 +203,17 @@ function Contents({
       />
       <Tabs.Root className="fill" value={tab} onValueChange={(tab) => show(tab as Tab)}>
         <Tabs.List className="tabs" aria-label="Details">
-          {tabs.map((tab) => (
+          {tabs.map(([tab, label]) => (
             <Tabs.Trigger key={tab} value={tab}>
-              {labelOf(tab)}
+              {label}
             </Tabs.Trigger>
           ))}
         </Tabs.List>
         <Tabs.Content className="fill" value="tasks">
           {traits.has_flows ? (
             <GraphTab connection={connection.id} detail={detail} />
+          ) : traits.has_streams ? (
+            <PartitionsTab connection={connection} detail={detail} />
           ) : (
             <TasksTab
               connection={connection}
@@ -227,6 +222,9 @@ function Contents({
               setOpen={setOpenParts}
             />
           )}
+        </Tabs.Content>
+        <Tabs.Content className="fill" value="messages">
+          <MessagesTab connection={connection} detail={detail} />
         </Tabs.Content>
         <Tabs.Content className="fill" value="offsets">
           <OffsetsTab

@@ -1,5 +1,14 @@
 // The engine says which actions are allowed. This only words them, and asks before sending one.
-import { type LucideIcon, Pause, Play, RotateCw, Square, Undo2 } from "lucide-react";
+import {
+  Lock,
+  LockOpen,
+  type LucideIcon,
+  Pause,
+  Play,
+  RotateCw,
+  Square,
+  Undo2,
+} from "lucide-react";
 
 import { call } from "../api/backend";
 import type { Action, ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
@@ -10,6 +19,7 @@ import { DrainDialog } from "../flows/DrainDialog";
 import { awaitResult } from "../operations/results";
 import { Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
+import { PartitionsDialog } from "../streams/PartitionsDialog";
 import { AtStake } from "../watching/AtStake";
 import { failedParts, groupFailures } from "./failures";
 import { effectOf, WhatItDoes } from "./WhatItDoes";
@@ -24,7 +34,7 @@ interface Wording {
 /** The repairs have previews of their own. */
 export type PlainAction = Extract<
   Action,
-  "pause" | "resume" | "stop" | `restart${string}` | "withdraw"
+  "pause" | "resume" | "stop" | `restart${string}` | "withdraw" | `${string}-read-only`
 >;
 
 export const WORDING: Record<PlainAction, Wording> = {
@@ -62,6 +72,16 @@ export const WORDING: Record<PlainAction, Wording> = {
     label: "Restart task",
     icon: RotateCw,
     question: (name, part) => `Restart task ${part} of ${name}?`,
+  },
+  "set-read-only": {
+    label: "Set read-only",
+    icon: Lock,
+    question: (name) => `Make ${name} read-only?`,
+  },
+  "clear-read-only": {
+    label: "Clear read-only",
+    icon: LockOpen,
+    question: (name) => `Make ${name} writable?`,
   },
   withdraw: {
     label: "Withdraw",
@@ -114,6 +134,11 @@ export function actionCommand(
       openDialog(<DrainDialog connection={connection} name={detail.name} action="pause" />);
       return;
     }
+    if (detail.partitions) {
+      const asked = { connection, detail, action, only: part };
+      openDialog(<PartitionsDialog {...asked} title={question(detail.name, "")} verb={label} />);
+      return;
+    }
     const order = { action, part, timeout_seconds: null };
     const start = async () =>
       awaitResult(await call("act", { connection: connection.id, name: detail.name, order }));
@@ -154,4 +179,11 @@ export function otherRestart(connection: ConnectionView, detail: WorkloadDetail)
   const command = actionCommand(connection, detail, action);
   const label = action === "restart" ? "Restart everything…" : "Restart failed tasks only…";
   return command.unavailable ? [] : [{ ...command, label, key: undefined }];
+}
+
+export function readOnlyCommands(connection: ConnectionView, detail: WorkloadDetail): Command[] {
+  return (["set-read-only", "clear-read-only"] as const).map((action) => ({
+    ...actionCommand(connection, detail, action),
+    label: `${WORDING[action].label}…`,
+  }));
 }

@@ -28,6 +28,20 @@ export function listColumns(
       </button>
     ),
   });
+  const progress: Column<WorkloadRow>[] = [
+    {
+      ...sortable("lag", capitalise(traits.lag_noun)),
+      width: "88px",
+      right: true,
+      cell: (row) => <span className={row.lag ? "" : "quiet"}>{lag(row.lag)}</span>,
+    },
+    {
+      header: "15 min",
+      width: "minmax(80px, 134px)",
+      cell: ({ trend, movement }) =>
+        trend ? <Sparkline trend={trend} /> : movement && <LastMoved movement={movement} />,
+    },
+  ];
   return [
     {
       ...sortable("name", "Name"),
@@ -50,7 +64,7 @@ export function listColumns(
     },
     {
       ...sortable("tasks", capitalise(traits.parts_noun)),
-      width: traits.has_flows ? "68px" : "52px",
+      width: `${Math.max(traits.parts_noun.length + 2, 7)}ch`,
       right: true,
       cell: ({ hidden_parts, parts_up, parts }) =>
         hidden_parts ? (
@@ -61,18 +75,7 @@ export function listColumns(
           `${parts_up}/${parts}`
         ),
     },
-    {
-      ...sortable("lag", capitalise(traits.lag_noun)),
-      width: "88px",
-      right: true,
-      cell: (row) => <span className={row.lag ? "" : "quiet"}>{lag(row.lag)}</span>,
-    },
-    {
-      header: "15 min",
-      width: "minmax(80px, 134px)",
-      cell: ({ trend, movement }) =>
-        trend ? <Sparkline trend={trend} /> : movement && <LastMoved movement={movement} />,
-    },
+    ...(traits.has_streams ? [] : progress),
     {
       header: "Needs attention",
       width: "minmax(120px, 2.6fr)",

@@ -6,9 +6,9 @@ use clap::{ArgGroup, Args, Subcommand};
 use penstock_engine::Engine;
 use penstock_model::Problem;
 use penstock_model::connection::{
-    AWS, Aws, AwsLogin, CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings, Kubernetes,
-    Login, Mechanism, OAuth, Pair, Proxy, REGISTRY, Sasl, SecretSource, Settings, System, Tls,
-    Verify,
+    AWS, Aws, AwsLogin, Brokers, CONNECT, Colour, Endpoint, Environment, KAFKA, KafkaSettings,
+    Kubernetes, Login, Mechanism, OAuth, Pair, Proxy, REGISTRY, Sasl, SecretSource, Settings,
+    System, Tls, Verify,
 };
 use penstock_model::text::join;
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -39,7 +39,7 @@ pub enum ConnectionCommand {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("system").args(["connect", "msk", "strimzi", "numaflow"]).required(true))]
+#[command(group = ArgGroup::new("system").args(["connect", "msk", "strimzi", "numaflow", "liftbridge"]).required(true))]
 pub struct NewConnection {
     name: String,
     /// production, staging or development
@@ -63,6 +63,8 @@ pub struct NewConnection {
     msk: MskFlags,
     #[command(flatten, next_help_heading = "Kubernetes")]
     kubernetes: KubernetesFlags,
+    #[command(flatten, next_help_heading = "Liftbridge")]
+    liftbridge: LiftbridgeFlags,
     #[command(flatten, next_help_heading = "Kafka")]
     kafka: KafkaFlags,
     #[command(flatten, next_help_heading = "Schema registry")]
@@ -209,6 +211,17 @@ impl KubernetesFlags {
 }
 
 #[derive(Args)]
+#[group(conflicts_with_all = ["MskFlags", "KubernetesFlags", "KafkaFlags", "RegistryFlags", "connect", "user", "token-env", "header", "proxy"])]
+struct LiftbridgeFlags {
+    /// Brokers of one cluster, tried in order
+    #[arg(long, value_name = "HOSTS")]
+    liftbridge: Vec<String>,
+    /// Use TLS, which is implied by --ca, --cert, --key and --verify
+    #[arg(long)]
+    tls: bool,
+}
+
+#[derive(Args)]
 struct KafkaFlags {
     /// Bootstrap servers, for lag and records
     #[arg(long, value_name = "HOSTS")]
@@ -253,6 +266,8 @@ struct KafkaFlags {
 impl NewConnection {
     pub async fn settings(self, engine: &Engine) -> Result<Settings, Problem> {
         let on_kubernetes = self.kubernetes.system(engine).await?;
+        let LiftbridgeFlags { liftbridge: addresses, tls: has_tls } = self.liftbridge;
+        let has_tls = has_tls || self.connect.verify.is_some();
         let ((connect, connect_variable), (registry, registry_variable)) =
             (self.connect.endpoint(), self.registry.endpoint());
         let (kafka, MskFlags { msk, profile, access_key_id, secret_key_env, endpoint }) =
@@ -291,6 +306,10 @@ impl NewConnection {
             commit_interval_seconds: self.commit_interval,
             system: match msk {
                 Some(region) => System::Msk(Aws { region, login, endpoint }),
+                None if !addresses.is_empty() => {
+                    let tls = Some(connect.tls).filter(|tls| has_tls || *tls != Tls::default());
+                    System::Liftbridge(Brokers { addresses, tls })
+                }
                 None => on_kubernetes.unwrap_or(System::Connect(connect)),
             },
             kafka: Some(KafkaSettings {

@@ -45,6 +45,12 @@ impl Engine {
     ) -> Result<String> {
         let session = self.session(&selection.connection)?;
         session.check_writable()?;
+        if let Some(caveat) = session.traits().pause_caveat {
+            return Err(Problem::new(
+                Code::Unsupported,
+                format!("A window would not hold. {caveat}"),
+            ));
+        }
         let mut members = Vec::new();
         for workload in self.select(&session, &selection).await? {
             let is_sink = self.known(&session, &workload).await?.workload.role == Role::Sink;

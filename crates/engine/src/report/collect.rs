@@ -45,7 +45,7 @@ impl Engine {
     ) -> Result<Report> {
         let mut not_collected = Vec::new();
         let mut miss = |what, why| not_collected.push(Gap { workload: None, what, why });
-        let traits = session.connection.settings.system.traits();
+        let traits = session.traits();
         let refreshed = self.refresh_session(session).await;
         let plugins = match refreshed {
             Ok(()) => self.plugins(session.id().to_owned()).await,
@@ -124,8 +124,8 @@ impl Engine {
     async fn section(&self, ground: &Ground<'_>, name: String) -> Result<(Section, Vec<Gap>)> {
         let (session, connection) = (ground.session, || ground.session.id().to_owned());
         // A list reads only the newest of a system's own operations in full.
-        let reads_more = session.connection.settings.system.traits().keeps_operations
-            && session.live().check_answering().is_ok();
+        let reads_more =
+            session.traits().keeps_operations && session.live().check_answering().is_ok();
         let unread = if reads_more { self.fetch(session, &name).await.err() } else { None };
         let workload = self.known(session, &name).await?.workload;
         let mut gaps = Vec::new();
@@ -138,7 +138,7 @@ impl Engine {
         };
         unread.into_iter().for_each(|why| miss("Earlier operations", why));
         let (mut offsets, mut flow) = (None, None);
-        if session.connection.settings.system.traits().has_flows {
+        if session.traits().has_flows {
             flow = self
                 .flow(connection(), name.clone())
                 .await
@@ -148,7 +148,7 @@ impl Engine {
             gap.into_iter().for_each(|why| {
                 miss("Backlog, rates or errors", Problem::new(Code::Unreachable, why))
             });
-        } else {
+        } else if session.traits().uses_kafka {
             offsets = self
                 .masked_offsets(ground, &workload)
                 .await
@@ -213,6 +213,7 @@ impl Engine {
             records,
             offsets,
             flow,
+            partitions: workload.stream().map(|stream| stream.partitions.clone()),
             last_moved: detail.last_moved,
             expiry: detail.expiry,
             lag_history: lag.points,

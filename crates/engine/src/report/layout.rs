@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use penstock_model::flow::Flow;
 use penstock_model::offsets::{Offsets, SinkOffsets, SourceOffsets};
 use penstock_model::operation::Outcome;
+use penstock_model::stream::Partition;
 use penstock_model::text::{capitalise, count, join, utc};
 use penstock_model::watch::{ConcernKind, Severity};
 
@@ -23,12 +24,15 @@ pub fn document<'a>(report: &Report, clean: &'a dyn Fn(&str) -> String) -> Docum
         failures(&mut page, section);
         progress(&mut page, section);
         section.flow.iter().for_each(|flow| graph(&mut page, flow));
+        section.partitions.iter().for_each(|all| partitions(&mut page, all));
         page.heading("Operations and outside changes");
         if section.operations.is_empty() {
             page.paragraph(Quiet, "None recorded.");
         }
         operations(&mut page, &section.operations);
-        config(&mut page, section);
+        if section.partitions.is_none() {
+            config(&mut page, section);
+        }
     }
     page
 }
@@ -84,7 +88,7 @@ fn summary(page: &mut Document, report: &Report) {
                 connection.kafka_cluster_id.as_deref().unwrap_or("unknown")
             ),
         ],
-        false => vec![format!("{system} in {address} ({environment:?})")],
+        false => vec![format!("{system}: {address} ({environment:?})")],
     };
     lines.push(format!("Penstock {}. Secrets are masked. {records}", versions.penstock));
     page.list(lines);
@@ -100,6 +104,7 @@ fn summary(page: &mut Document, report: &Report) {
     };
     let logs = match traits.shows_workers {
         _ if traits.has_flows => "The pods' logs.",
+        _ if traits.has_streams => "The brokers' logs.",
         true => "The workers' logs: their API does not offer them.",
         false => "The workers' logs, beyond the traces of what has failed.",
     };
@@ -133,7 +138,7 @@ fn state(page: &mut Document, section: &Section) {
         .filter(|note| !concerns.clone().any(|it| it == *note));
     let facts = section.facts.iter().map(|fact| format!("{}: {}", fact.label, fact.value));
     page.list(concerns.chain(note).chain(restarts).chain(window).chain(facts));
-    let rows = section.parts.iter().map(|part| {
+    let rows = section.parts.iter().filter(|_| section.partitions.is_none()).map(|part| {
         [
             text(Plain, &part.label),
             text(Status(part.status), &part.state),
@@ -219,6 +224,33 @@ fn progress(page: &mut Document, section: &Section) {
                 .for_each(|outlook| page.paragraph(Plain, &format!("{outlook}.")));
         }
     }
+}
+
+fn partitions(page: &mut Document, all: &[Partition]) {
+    page.heading("Partitions");
+    let rows = all.iter().map(|it| {
+        [
+            text(Plain, it.id),
+            text(Status(it.status), it.status),
+            text(Plain, format!("{:?}", it.read_only)),
+            text(Code, &it.leader),
+            text(Code, it.in_sync.join(", ")),
+            maybe(Plain, it.newest_offset),
+            maybe(Plain, it.last_message_at.map(utc)),
+        ]
+    });
+    page.table(
+        &[
+            ">Partition",
+            "State",
+            "Read-only",
+            "Leader",
+            "In sync",
+            ">Newest offset",
+            "Last message",
+        ],
+        rows,
+    );
 }
 
 fn graph(page: &mut Document, flow: &Flow) {

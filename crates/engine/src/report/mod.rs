@@ -20,6 +20,7 @@ use penstock_model::flow::Flow;
 use penstock_model::offsets::{Lag, Offsets, RecordId};
 use penstock_model::operation::KeptTrace;
 use penstock_model::redact::Echoes;
+use penstock_model::stream::Partition;
 use penstock_model::trace::without_payloads;
 use penstock_model::watch::Concern;
 use penstock_model::watch::lag::Point;
@@ -113,6 +114,7 @@ struct Section {
     records: Vec<Evidence>,
     offsets: Option<Offsets>,
     flow: Option<Flow>,
+    partitions: Option<Vec<Partition>>,
     last_moved: Option<String>,
     expiry: Option<Expiry>,
     lag_history: Vec<Point>,

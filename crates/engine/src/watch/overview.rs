@@ -188,7 +188,8 @@ impl Engine {
                 concerns,
             );
         }
-        let blind_spot = session.kafka().err().or_else(|| live.lag_problem.clone());
+        let no_broker = session.kafka().err().filter(|_| session.traits().uses_kafka);
+        let blind_spot = no_broker.or_else(|| live.lag_problem.clone());
         overview.connections.push(Coverage {
             connection: session.id().to_owned(),
             workloads: live.listed_at.map(|_| live.workloads.len()),

@@ -80,7 +80,7 @@ impl Engine {
     ) -> Result<()> {
         policy.iter().try_for_each(Policy::check)?;
         let session = self.session(&connection)?;
-        let traits = session.connection.settings.system.traits();
+        let traits = session.traits();
         if traits.restarts_by_itself || !traits.restarts {
             let (Some(name), Some(_)) = (name, policy) else {
                 return Err(Problem::new(

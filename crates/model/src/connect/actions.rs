@@ -108,7 +108,12 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
             let work = order.work.clone().ok_or_else(needs_a_preview)?;
             return repair(work, connector, cluster, seconds);
         }
-        Action::Recreate | Action::SetAutoRestart | Action::ListOffsets | Action::Withdraw => {
+        Action::Recreate
+        | Action::SetAutoRestart
+        | Action::ListOffsets
+        | Action::Withdraw
+        | Action::SetReadOnly
+        | Action::ClearReadOnly => {
             return Err(Problem::new(Code::Unsupported, "This system has no such action."));
         }
     };

@@ -55,13 +55,15 @@ pub fn broker(typed: &str) -> Result<String> {
         Some(_) => return Err(invalid().remedy("Write it like host:9092, with no scheme.")),
         None => typed,
     };
-    let url = Url::parse(&format!("kafka://{address}")).map_err(|_| invalid())?;
-    match url.host_str() {
-        Some(host) if url.path().is_empty() && !address.contains(['?', '#', '=', ';']) => {
-            Ok(format!("{host}:{}", url.port().unwrap_or(DEFAULT_KAFKA_PORT)))
-        }
-        _ => Err(invalid()),
-    }
+    host_and_port(address, DEFAULT_KAFKA_PORT).ok_or_else(invalid)
+}
+
+pub fn host_and_port(address: &str, usual_port: u16) -> Option<String> {
+    let url = Url::parse(&format!("tcp://{address}")).ok()?;
+    let host = url
+        .host_str()
+        .filter(|_| url.path().is_empty() && !address.contains(['?', '#', '=', ';']))?;
+    Some(format!("{host}:{}", url.port().unwrap_or(usual_port)))
 }
 
 pub fn proxy_url(typed: &str) -> Result<String> {

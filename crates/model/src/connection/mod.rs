@@ -7,6 +7,7 @@ mod endpoint;
 mod jaas;
 mod kafka;
 mod kubernetes;
+mod liftbridge;
 mod secrets;
 mod system;
 pub mod team;
@@ -23,8 +24,9 @@ pub use self::client_config::{ClientConfig, Ignored};
 pub use self::endpoint::{Endpoint, Login, Proxy};
 pub use self::kafka::{KafkaSettings, Mechanism, OAuth, Sasl};
 pub use self::kubernetes::{KubeContext, Kubernetes};
+pub use self::liftbridge::Brokers;
 pub use self::secrets::{
-    AWS, CONNECT, KAFKA, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked,
+    AWS, CONNECT, KAFKA, LIFTBRIDGE, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked,
 };
 pub use self::system::{System, Traits};
 pub use self::tls::{Tls, Verify};
@@ -94,9 +96,7 @@ impl Settings {
     /// Takes out the secrets that were typed among the settings, such as a header's value.
     pub fn take_secrets(&mut self) -> Unlocked {
         let mut taken = Unlocked::new();
-        if let System::Connect(connect) = &mut self.system {
-            connect.take_secrets(CONNECT, &mut taken);
-        }
+        self.system.take_secrets(&mut taken);
         self.schema_registry
             .iter_mut()
             .for_each(|registry| registry.take_secrets(REGISTRY, &mut taken));
@@ -141,8 +141,7 @@ impl Settings {
     /// The servers whose certificates are not checked in full.
     pub fn unverified(&self) -> Vec<&'static str> {
         let servers = [
-            matches!(&self.system, System::Connect(connect) if connect.is_unverified())
-                .then_some("Connect"),
+            self.system.unverified(),
             self.kafka.as_ref().is_some_and(KafkaSettings::is_unverified).then_some("Kafka"),
             self.schema_registry
                 .as_ref()

@@ -14,6 +14,7 @@ use crate::{Problem, Result};
 
 pub const CONNECT: &str = "connect";
 pub const AWS: &str = "aws";
+pub const LIFTBRIDGE: &str = "liftbridge";
 pub const REGISTRY: &str = "registry";
 pub const KAFKA: &str = "kafka";
 
@@ -52,6 +53,7 @@ impl Slot {
             AWS => return "the AWS session token".to_owned(),
             CONNECT => "Connect's",
             KAFKA => "Kafka's",
+            LIFTBRIDGE => "Liftbridge's",
             _ => "the schema registry's",
         };
         match part.split_once('.') {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{AWS, Aws, CONNECT, Endpoint, Kubernetes, Slot};
+use super::{AWS, Aws, Brokers, CONNECT, Endpoint, Kubernetes, LIFTBRIDGE, Slot, Unlocked, Verify};
 use crate::{Problem, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -13,6 +13,7 @@ pub enum System {
     Msk(Aws),
     Strimzi(Kubernetes),
     Numaflow(Kubernetes),
+    Liftbridge(Brokers),
 }
 
 /// What a kind of system has at all, so that the window leaves out what it never could enable.
@@ -45,6 +46,10 @@ pub struct Traits {
     pub has_flows: bool,
     /// Whether a change is written to a resource, for a controller to carry out.
     pub is_declarative: bool,
+    /// Whether a workload is itself a log, with partitions in place of a config and lag.
+    pub has_streams: bool,
+    /// How a pause falls short of stopping the flow. With one, there are no maintenance windows.
+    pub pause_caveat: Option<&'static str>,
 }
 
 impl Traits {
@@ -64,6 +69,8 @@ impl Traits {
         lists_offsets_on_request: false,
         has_flows: false,
         is_declarative: false,
+        has_streams: false,
+        pause_caveat: None,
     };
 }
 
@@ -74,6 +81,7 @@ impl System {
             Self::Msk(_) => "MSK Connect",
             Self::Strimzi(_) => "Strimzi",
             Self::Numaflow(_) => "Numaflow",
+            Self::Liftbridge(_) => "Liftbridge",
         }
     }
 
@@ -106,6 +114,15 @@ impl System {
                 is_declarative: true,
                 ..Traits::CONNECTORS
             },
+            Self::Liftbridge(_) => Traits {
+                noun: "stream",
+                parts_noun: "partitions",
+                restarts: false,
+                uses_kafka: false,
+                has_streams: true,
+                pause_caveat: Some(crate::liftbridge::PAUSE_CAVEAT),
+                ..Traits::CONNECTORS
+            },
         }
     }
 
@@ -115,6 +132,7 @@ impl System {
             Self::Connect(_) => CONNECT,
             Self::Msk(_) => AWS,
             Self::Strimzi(_) | Self::Numaflow(_) => "kubernetes",
+            Self::Liftbridge(_) => LIFTBRIDGE,
         }
     }
 
@@ -124,6 +142,7 @@ impl System {
             Self::Connect(connect) => connect.urls.join(", "),
             Self::Msk(aws) => aws.address(),
             Self::Strimzi(place) | Self::Numaflow(place) => place.address(),
+            Self::Liftbridge(brokers) => brokers.addresses.join(", "),
         }
     }
 
@@ -131,6 +150,13 @@ impl System {
     pub fn by_address(&self) -> Vec<Self> {
         match self {
             Self::Connect(connect) => connect.by_address().map(Self::Connect).collect(),
+            Self::Liftbridge(Brokers { addresses, tls }) => {
+                let alone = |address: &String| Brokers {
+                    addresses: vec![address.clone()],
+                    tls: tls.clone(),
+                };
+                addresses.iter().map(alone).map(Self::Liftbridge).collect()
+            }
             _ => vec![self.clone()],
         }
     }
@@ -140,6 +166,26 @@ impl System {
             Self::Connect(connect) => connect.has_tls(),
             Self::Msk(aws) => aws.has_tls(),
             Self::Strimzi(_) | Self::Numaflow(_) => true,
+            Self::Liftbridge(brokers) => brokers.tls.is_some(),
+        }
+    }
+
+    /// Its name, if these settings do not have its certificate checked in full.
+    pub(super) fn unverified(&self) -> Option<&'static str> {
+        match self {
+            Self::Connect(connect) if connect.is_unverified() => Some("Connect"),
+            Self::Liftbridge(Brokers { tls: Some(tls), .. }) if tls.verify != Verify::Full => {
+                Some("Liftbridge")
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn take_secrets(&mut self, taken: &mut Unlocked) {
+        match self {
+            Self::Connect(connect) => connect.take_secrets(CONNECT, taken),
+            Self::Liftbridge(Brokers { tls: Some(tls), .. }) => tls.take_secrets(LIFTBRIDGE, taken),
+            _ => {}
         }
     }
 
@@ -148,6 +194,9 @@ impl System {
             Self::Connect(connect) => connect.slots(CONNECT),
             Self::Msk(aws) => aws.slots(),
             Self::Strimzi(_) | Self::Numaflow(_) => Vec::new(),
+            Self::Liftbridge(brokers) => {
+                brokers.tls.iter().flat_map(|it| it.slots(LIFTBRIDGE)).collect()
+            }
         }
     }
 
@@ -157,6 +206,7 @@ impl System {
             Self::Msk(aws) => aws.tidied().map(Self::Msk),
             Self::Strimzi(place) => place.tidied().map(Self::Strimzi),
             Self::Numaflow(place) => place.tidied().map(Self::Numaflow),
+            Self::Liftbridge(brokers) => brokers.tidied().map(Self::Liftbridge),
         }
     }
 }

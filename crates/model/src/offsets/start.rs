@@ -14,6 +14,7 @@ pub enum Start {
     Offset(i64),
     /// The first record at or after this time.
     Time(Timestamp),
+    /// Where a reader of this name has got to: a Kafka group, or a stream's cursor.
     Group(String),
 }
 
@@ -31,7 +32,8 @@ impl Start {
                 || local(zone.to_datetime(now).date().to_datetime(text.parse::<Time>().ok()?));
             text.parse().ok().or_else(|| local(text.parse().ok()?)).or_else(today).or_else(ago)
         };
-        let start = match (text.to_lowercase().as_str(), text.strip_prefix("group:")) {
+        let reader = text.strip_prefix("group:").or_else(|| text.strip_prefix("cursor:"));
+        let start = match (text.to_lowercase().as_str(), reader) {
             ("earliest", _) => Some(Self::Earliest),
             ("latest", _) => Some(Self::Latest(0)),
             (_, Some(group)) => (!group.is_empty()).then(|| Self::Group(group.to_owned())),
@@ -41,8 +43,8 @@ impl Start {
             },
         };
         start.ok_or_else(|| {
-            Problem::invalid(format!("“{text}” is not an offset, a time or a group."))
-                .remedy("Write earliest, latest, latest-100, an offset, 2026-03-01T14:00:00Z, 14:00, 2h ago, or group:NAME.")
+            Problem::invalid(format!("“{text}” is not an offset, a time, a group or a cursor."))
+                .remedy("Write earliest, latest, latest-100, an offset, 2026-03-01T14:00:00Z, 14:00, 2h ago, group:NAME or cursor:NAME.")
         })
     }
 }

@@ -120,6 +120,7 @@ impl Operation {
                     Request::Configure { .. }
                     | Request::Save { .. }
                     | Request::Apply { .. }
+                    | Request::CreateStream { .. }
                     | Request::Delete,
                 ),
                 _,

@@ -23,6 +23,7 @@ pub use self::look::{Letters, Look, ReadTo, Wants};
 pub use self::plan::{Judgement, Phase, Plan, Request, Step, Verdict};
 pub use self::remote::{RemoteOperation, RemoteStep, Tracking};
 use crate::action::Hold;
+use crate::change::Change;
 use crate::repair::Procedure;
 use crate::workload::{Part, State, Status, Workload};
 
@@ -162,6 +163,9 @@ impl Failure {
 pub struct Observation {
     pub own: PartObservation,
     pub parts: Vec<PartObservation>,
+    /// Where the system tells it, it tells the workload from another of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,7 +186,11 @@ impl Observation {
             worker: part.worker.clone(),
             error: part.trace.as_ref().map(|trace| trace.root_cause(&redactor)),
         };
-        Self { own: observe(&workload.own), parts: workload.parts.iter().map(observe).collect() }
+        Self {
+            own: observe(&workload.own),
+            parts: workload.parts.iter().map(observe).collect(),
+            created_at: workload.stream().and_then(|stream| stream.created_at),
+        }
     }
 
     pub fn all_parts(&self) -> impl Iterator<Item = &PartObservation> {
@@ -267,18 +275,23 @@ impl Operation {
         id: String,
         connection: &str,
         workload: &str,
-        what: &str,
+        change: Change,
         now: Timestamp,
     ) -> Self {
+        let at = change.at.unwrap_or(now);
+        let source = match change.at {
+            Some(_) => "It is from the system's own record, which names nobody.",
+            None => "The time is when Penstock noticed, not when it happened.",
+        };
         Self {
             id,
             connection: connection.to_owned(),
             workload: workload.to_owned(),
             kind: Kind::OutsideChange,
-            title: what.to_owned(),
+            title: change.title,
             origin: Origin::Outside,
-            started_at: now,
-            ended_at: Some(now),
+            started_at: at,
+            ended_at: Some(at),
             before: None,
             after: None,
             steps: Vec::new(),
@@ -287,7 +300,7 @@ impl Operation {
             seen_at: None,
             timeline: vec![Entry { at: now, text: "Noticed: changed outside Penstock".into() }],
             failure: None,
-            note: Some("The time is when Penstock noticed, not when it happened.".into()),
+            note: Some(Vec::from_iter(change.cause.into_iter().chain([source])).join(" ")),
             remote: None,
         }
     }

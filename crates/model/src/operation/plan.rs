@@ -11,6 +11,7 @@ use crate::kubernetes::Manifest;
 use crate::offsets::StoredOffset;
 use crate::redact::Redactor;
 use crate::repair::Procedure;
+use crate::stream::{Mark, NewStream};
 use crate::watch::auto_restart::Policy;
 use crate::workload::{Config, State};
 
@@ -92,6 +93,22 @@ pub enum Request {
         state: Option<State>,
         settings: BTreeMap<String, Option<String>>,
     },
+    PauseParts {
+        parts: Vec<Mark>,
+        resume_all: bool,
+    },
+    WakeParts {
+        parts: Vec<Mark>,
+        /// Those that must stay read-only, should this wake them.
+        guarded: Vec<i32>,
+    },
+    SetReadOnly {
+        parts: Vec<i32>,
+        on: bool,
+    },
+    CreateStream {
+        settings: NewStream,
+    },
 }
 
 impl Request {
@@ -107,13 +124,16 @@ impl Request {
                 | Self::RestartPart { .. }
                 | Self::Save { .. }
                 | Self::Apply { creates: false, .. }
+                | Self::CreateStream { .. }
         )
     }
 
     pub fn noun(&self) -> &'static str {
         match self {
-            Self::Pause | Self::Drain => "pause",
-            Self::Resume => "resume",
+            Self::Pause | Self::Drain | Self::PauseParts { .. } => "pause",
+            Self::Resume | Self::WakeParts { .. } => "resume",
+            Self::SetReadOnly { .. } => "read-only",
+            Self::CreateStream { .. } => "create",
             Self::Stop => "stop",
             Self::Restart { .. } | Self::RestartPart { .. } => "restart",
             Self::Configure { .. } | Self::Save { .. } => "config",

@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failure, Kind, Look, Operation, Outcome, Phase, Step};
+use super::{Failure, Kind, Look, Operation, Outcome, Phase, Request, Step};
 use crate::repair::{Move, OffsetChange, Work};
 
 /// Work that nobody has watched for this long is rolled back, not finished.
@@ -53,10 +53,18 @@ impl Operation {
     /// What is left as it should not be while nobody follows this operation.
     pub fn unfinished_business(&self) -> Option<String> {
         let Some(procedure) = &self.procedure else {
-            let is_half_way = self.kind == Kind::Recreate && self.ended_at.is_none();
-            return is_half_way.then(|| {
-                "It may be paused or deleted. The app, or any action on it, finishes the recreation.".to_owned()
-            });
+            let guards =
+                self.steps.iter().any(|step| matches!(step.request, Request::SetReadOnly { .. }));
+            let risk = match self.kind {
+                _ if self.ended_at.is_some() => return None,
+                Kind::Recreate => "It may be paused or deleted",
+                Kind::Resume if guards => "Read-only may have lapsed",
+                _ => return None,
+            };
+            return Some(format!(
+                "{risk}. The app, or any action on it, finishes the {}.",
+                self.kind.noun()
+            ));
         };
         let settings = match procedure.borrowed.is_empty() {
             true => String::new(),

@@ -92,8 +92,13 @@ impl Operation {
         let entry = |at, text: &str| Entry { at, text: text.to_owned() };
         let ended = remote.ended_at.map(|at| entry(at, &format!("Ended as {}", remote.state)));
         let started = entry(remote.started_at, "Started outside Penstock");
-        let plain =
-            Self::outside_change(id, connection, workload, &remote.title, remote.started_at);
+        let plain = Self::outside_change(
+            id,
+            connection,
+            workload,
+            remote.title.as_str().into(),
+            remote.started_at,
+        );
         Self {
             kind: remote.kind,
             ended_at: remote.ended_at,

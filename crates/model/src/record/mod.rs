@@ -135,6 +135,17 @@ impl Record<&[u8]> {
 }
 
 impl Record {
+    pub fn borrowed(&self) -> Record<&[u8]> {
+        let Self { offset, timestamp, key, value, headers } = self;
+        Record {
+            offset: *offset,
+            timestamp: *timestamp,
+            key: key.as_deref(),
+            value: value.as_deref(),
+            headers: headers.clone(),
+        }
+    }
+
     pub fn size(&self) -> usize {
         let size = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
         let headers: usize = self.headers.iter().map(|(key, value)| key.len() + size(value)).sum();

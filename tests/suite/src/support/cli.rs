@@ -28,11 +28,14 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// The notices that it has printed so far.
-    pub fn notices(&self) -> Result<Vec<Value>> {
+    /// What it has printed so far.
+    pub fn lines(&self) -> Result<Vec<Value>> {
         let printed = std::fs::read_to_string(self.output.path())?;
-        let events = printed.lines().flat_map(serde_json::from_str::<Value>);
-        Ok(events.filter_map(|event| event.get("notice").cloned()).collect())
+        Ok(printed.lines().flat_map(serde_json::from_str).collect())
+    }
+
+    pub fn notices(&self) -> Result<Vec<Value>> {
+        Ok(self.lines()?.iter().filter_map(|event| event.get("notice").cloned()).collect())
     }
 
     pub async fn await_notice(&self, title: &str) -> Result<Value> {
@@ -83,8 +86,13 @@ impl Cli {
 
     /// Starts `supervise`, which runs until the result is dropped.
     pub fn supervise(&self) -> Result<Supervisor> {
+        self.following(&["supervise"])
+    }
+
+    /// Starts any command that prints JSON Lines for as long as it runs.
+    pub fn following(&self, arguments: &[&str]) -> Result<Supervisor> {
         let output = NamedTempFile::new_in(self.folder())?;
-        let mut command = self.command(&["--json", "supervise"]);
+        let mut command = self.command(&[&["--json"], arguments].concat());
         let process = Running::start(command.stdout(output.reopen()?).stderr(Stdio::null()))?;
         Ok(Supervisor { process, output })
     }

@@ -6,6 +6,7 @@ mod console;
 mod faults;
 mod journey;
 mod kubernetes;
+mod liftbridge;
 mod list;
 mod msk;
 mod repairs;

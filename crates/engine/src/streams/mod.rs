@@ -1,0 +1,79 @@
+//! Workloads that are logs: their partitions, what they were created with, and which are idle.
+
+pub(crate) mod reading;
+
+use jiff::{SignedDuration, Timestamp};
+use penstock_adapter::KeepsRecords;
+use penstock_model::action::{Action, Availability};
+use penstock_model::offsets::Span;
+use penstock_model::operation::Request;
+use penstock_model::stream::{NewStream, Partition, Stream};
+use penstock_model::workload::Fact;
+use penstock_model::{Code, Problem, Result};
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::Engine;
+use crate::session::Session;
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct PartitionView {
+    #[serde(flatten)]
+    pub partition: Partition,
+    /// Of its stream's enabled actions, those that would change it.
+    pub takes: Vec<Action>,
+}
+
+pub(crate) fn views(stream: &Stream, actions: &[Availability]) -> Vec<PartitionView> {
+    let view = |partition: &Partition| {
+        let enabled = actions.iter().filter(|it| it.enabled).map(|it| it.action);
+        let takes = enabled.filter(|action| partition.takes(*action)).collect();
+        PartitionView { partition: partition.clone(), takes }
+    };
+    stream.partitions.iter().map(view).collect()
+}
+
+async fn records(session: &Session) -> Result<&dyn KeepsRecords> {
+    let none = || Problem::new(Code::Unsupported, "This system has no streams.");
+    session.adapter().await?.records().ok_or_else(none)
+}
+
+impl Engine {
+    /// No server reports it, so it is known only from the journal, and only if that is of this very stream.
+    pub(crate) fn auto_pause_of(&self, connection: &str, stream: &Stream) -> Result<Fact> {
+        let creation = self.store.creation(connection, &stream.name)?;
+        let its = creation.filter(|it| {
+            it.after.as_ref().is_some_and(|seen| seen.created_at == stream.created_at)
+        });
+        let settings = its.iter().flat_map(|it| &it.steps).find_map(|step| match &step.request {
+            Request::CreateStream { settings } => Some(settings),
+            _ => None,
+        });
+        Ok(NewStream::auto_pause_fact(settings))
+    }
+}
+
+/// The running partitions that have had no message, and have not been woken, for so long. Each comes
+/// with how long that has been.
+pub(crate) async fn idle(
+    session: &Session,
+    stream: &Stream,
+    at_least: SignedDuration,
+) -> Result<Vec<(i32, SignedDuration)>> {
+    let (now, mut idle) = (Timestamp::now(), Vec::new());
+    let if_long = |since: Option<Timestamp>| since.filter(|at| now.duration_since(*at) >= at_least);
+    for partition in stream.partitions.iter().filter(|it| it.takes(Action::Pause)) {
+        let mut since =
+            if_long(partition.last_message_at.max(partition.turned_at).max(stream.created_at));
+        // A leader that has restarted has forgotten its last message, but its log has not.
+        if since.is_some() && partition.last_message_at.is_none() && partition.end() > 0 {
+            let last = Span::new(partition.id, partition.end() - 1, partition.end());
+            let stretch =
+                records(session).await?.read(&stream.name, &[last], 1, 0).await?.pop().flatten();
+            since = stretch
+                .and_then(|it| if_long(it.records.last().and_then(|it| it.timestamp).max(since)));
+        }
+        idle.extend(since.map(|at| (partition.id, now.duration_since(at))));
+    }
+    Ok(idle)
+}

@@ -1,0 +1,126 @@
+//! Finds a broker that answers, and the address of each partition's leader.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures_util::future::select_ok;
+use penstock_adapter::locked;
+use penstock_model::connection::{self, Unlocked};
+use penstock_model::{Code, Problem, Result};
+
+use crate::rpc::Rpc;
+use crate::wire::{Broker, FetchMetadata, Metadata};
+
+/// A leader that is out of reach must not slow every look by its timeout.
+const SILENCE_LASTS: Duration = Duration::from_secs(5);
+
+/// Where a broker answered, or why it did not, and when.
+type Route = Result<String, (Problem, Instant)>;
+
+pub struct Brokers {
+    pub rpc: Rpc,
+    /// The one that answered last comes first.
+    addresses: Mutex<Vec<String>>,
+    /// By broker.
+    routes: Mutex<HashMap<String, Route>>,
+}
+
+/// What one broker says.
+#[derive(Clone)]
+pub struct View {
+    pub address: String,
+    pub metadata: Arc<Metadata>,
+}
+
+impl View {
+    /// A broker lists itself first. Its address proves nothing, since many advertise `localhost`.
+    fn is_of(&self, broker: &str) -> bool {
+        self.metadata.brokers.first().is_some_and(|own| own.id == broker)
+    }
+}
+
+impl Brokers {
+    pub fn new(brokers: &connection::Brokers, secrets: &Unlocked) -> Result<Self> {
+        let addresses = Mutex::new(brokers.addresses.clone());
+        Ok(Self { rpc: Rpc::new(brokers, secrets)?, addresses, routes: Mutex::default() })
+    }
+
+    /// For a call that any broker takes.
+    pub fn last_to_answer(&self) -> String {
+        locked(&self.addresses).first().cloned().unwrap_or_default()
+    }
+
+    pub async fn view_at(&self, address: &str, stream: Option<&str>) -> Result<View> {
+        let request = FetchMetadata { streams: stream.into_iter().map(str::to_owned).collect() };
+        let metadata = Arc::new(self.rpc.call(address, "FetchMetadata", request).await?);
+        Ok(View { address: address.to_owned(), metadata })
+    }
+
+    /// Of one stream, or of all.
+    pub async fn any_view(&self, stream: Option<&str>) -> Result<View> {
+        let (mut addresses, mut first_problem) = (locked(&self.addresses).clone(), None);
+        for index in 0..addresses.len() {
+            match self.view_at(&addresses[index], stream).await {
+                Ok(view) => {
+                    addresses.rotate_left(index);
+                    *locked(&self.addresses) = addresses;
+                    return Ok(view);
+                }
+                Err(problem) => first_problem = first_problem.or(Some(problem)),
+            }
+        }
+        Err(first_problem.unwrap_or_else(|| Problem::internal("no address")))
+    }
+
+    pub async fn view_of(&self, broker: &str, first: &View, stream: Option<&str>) -> Result<View> {
+        if first.is_of(broker) {
+            return Ok(first.clone());
+        }
+        let route = locked(&self.routes).get(broker).cloned();
+        let found = match route {
+            Some(Err((problem, at))) if at.elapsed() < SILENCE_LASTS => return Err(problem),
+            Some(Ok(address)) => self.meet(broker, address, stream).await,
+            _ => self.search(broker, first, stream).await,
+        };
+        let route = found.as_ref().map(|view| view.address.clone());
+        let route = route.map_err(|problem| (problem.clone(), Instant::now()));
+        locked(&self.routes).insert(broker.to_owned(), route);
+        found
+    }
+
+    /// At the address that it advertises, and at each of the connection's, which may be tunnels.
+    async fn search(&self, broker: &str, first: &View, stream: Option<&str>) -> Result<View> {
+        let advertised = first.metadata.brokers.iter().find(|it| it.id == broker).map(address_of);
+        let mut given = locked(&self.addresses).clone();
+        given.retain(|address| *address != first.address && Some(address) != advertised.as_ref());
+        let failure =
+            Mutex::new(Problem::new(Code::Unreachable, "The other brokers do not list it."));
+        let attempt = async |address: String| {
+            let is_advertised = Some(&address) == advertised.as_ref();
+            let met = self.meet(broker, address, stream).await;
+            met.map_err(|why| is_advertised.then(|| *locked(&failure) = why))
+        };
+        let attempts =
+            Vec::from_iter(advertised.iter().cloned().chain(given).map(|it| Box::pin(attempt(it))));
+        if !attempts.is_empty()
+            && let Ok((view, _)) = select_ok(attempts).await
+        {
+            return Ok(view);
+        }
+        Err(locked(&failure).clone())
+    }
+
+    async fn meet(&self, broker: &str, address: String, stream: Option<&str>) -> Result<View> {
+        let view = self.view_at(&address, stream).await?;
+        let other = format!(
+            "Another broker answers at {address}, so add its own address to the connection."
+        );
+        if view.is_of(broker) { Ok(view) } else { Err(Problem::new(Code::Unreachable, other)) }
+    }
+}
+
+fn address_of(Broker { host, port, .. }: &Broker) -> String {
+    let is_ipv6 = host.parse::<std::net::Ipv6Addr>().is_ok();
+    if is_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}

@@ -1,0 +1,210 @@
+//! Reads streams, with each partition as its leader sees it and in its true state.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt as _, TryStreamExt as _, stream};
+use penstock_adapter::locked;
+use penstock_model::offsets::Offset;
+use penstock_model::stream::{Partition, ReadOnly, Stream};
+use penstock_model::workload::Status;
+use penstock_model::{Code, Problem, Result};
+
+use crate::brokers::{Brokers, View};
+use crate::rpc::Fault;
+use crate::wire::{FetchPartitionMetadata, PartitionMetadata, StreamMetadata, Times, time};
+
+pub const AT_ONCE: usize = 16;
+/// Sparse streams are paused in their thousands, so a list asks again only about those that have
+/// turned. A leader that was still starting can be taken for paused, and this puts that right.
+const ANSWERS_LAST: Duration = Duration::from_secs(30);
+
+/// A stream's name, and a partition's id.
+type Key = (String, i32);
+
+/// A partition, its leader, and the time of its last turn.
+type Question = (Key, String, i64);
+
+/// Whether each was paused, and when that was said.
+#[derive(Default)]
+pub struct Answers(Mutex<HashMap<Question, (bool, Instant)>>);
+
+pub struct Located {
+    pub stream: Stream,
+    /// By broker.
+    addresses: HashMap<String, String>,
+}
+
+impl Located {
+    pub fn leader_of(&self, id: i32) -> Result<(&Partition, &str)> {
+        let partition = self.stream.choose(Some(&id.to_string()))?[0];
+        let address =
+            self.addresses.get(&partition.leader).filter(|_| partition.status != Status::Unknown);
+        let unknown = || {
+            let why = partition.why_unknown.as_deref().unwrap_or_default();
+            Problem::new(
+                Code::Unreachable,
+                format!("The state of partition {id} is unknown. {why}"),
+            )
+        };
+        Ok((partition, address.ok_or_else(unknown)?))
+    }
+}
+
+/// What one broker says of the partitions that it leads.
+struct Led {
+    address: String,
+    partitions: HashMap<Key, Partition>,
+}
+
+impl Brokers {
+    pub async fn streams(&self, answers: &Answers) -> Result<Vec<Stream>> {
+        locked(&answers.0).retain(|_, (_, at)| at.elapsed() < ANSWERS_LAST);
+        Ok(self.read(None, answers).await?.0)
+    }
+
+    pub async fn locate(&self, name: &str) -> Result<Located> {
+        let (mut streams, addresses) = self.read(Some(name), &Answers::default()).await?;
+        let missing = || Problem::new(Code::NotFound, format!("There is no stream “{name}”."));
+        Ok(Located { stream: streams.pop().ok_or_else(missing)?, addresses })
+    }
+
+    /// Only a leader that is at work answers this, and a paused partition has none.
+    pub async fn is_paused(&self, address: &str, (stream, partition): Key) -> Result<bool> {
+        let request = FetchPartitionMetadata { stream, partition };
+        match self.rpc.call(address, "FetchPartitionMetadata", request).await {
+            Ok(()) => Ok(false),
+            // One that has just been deleted is not in the next look.
+            Err(Fault {
+                code: Some(tonic::Code::FailedPrecondition | tonic::Code::NotFound),
+                ..
+            }) => Ok(true),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    async fn read(
+        &self,
+        only: Option<&str>,
+        answers: &Answers,
+    ) -> Result<(Vec<Stream>, HashMap<String, String>)> {
+        let first = self.any_view(only).await?;
+        let leaders: BTreeSet<&str> =
+            partitions(&first).map(|(_, it)| it.leader.as_str()).collect();
+        let ask = async |leader: &str| {
+            let view = self.view_of(leader, &first, only).await?;
+            self.led_by(leader, view, only, answers).await
+        };
+        let asked = Vec::from_iter(leaders.iter().map(|leader| ask(leader)));
+        let mut led: HashMap<&str, Result<Led>> =
+            leaders.iter().copied().zip(join_all(asked).await).collect();
+        let mut stream = |metadata: &StreamMetadata| {
+            let told = |(id, heard): (&i32, &PartitionMetadata)| {
+                let leader = &heard.leader;
+                let told = match led.get_mut(leader.as_str()) {
+                    Some(Err(why)) => Err(format!("Its leader, {leader}, cannot be asked. {why}")),
+                    led => led
+                        .and_then(|led| {
+                            led.as_mut().ok()?.partitions.remove(&(metadata.name.clone(), *id))
+                        })
+                        .ok_or_else(|| "The brokers do not yet agree on its leader.".to_owned()),
+                };
+                told.unwrap_or_else(|why| Partition {
+                    why_unknown: Some(why),
+                    ..partition(*id, heard, Status::Unknown)
+                })
+            };
+            Stream {
+                name: metadata.name.clone(),
+                subject: metadata.subject.clone(),
+                created_at: time(metadata.created_at),
+                partitions: metadata.partitions.iter().map(told).collect(),
+                events: None,
+            }
+        };
+        let streams =
+            first.metadata.streams.iter().filter(|it| !it.is_unknown).map(&mut stream).collect();
+        let addresses =
+            led.into_iter().filter_map(|(id, led)| Some((id.to_owned(), led.ok()?.address)));
+        Ok((streams, addresses.collect()))
+    }
+
+    async fn led_by(
+        &self,
+        leader: &str,
+        view: View,
+        only: Option<&str>,
+        answers: &Answers,
+    ) -> Result<Led> {
+        // With whether the leader has just said that it is paused.
+        let judge = async |key: Key, metadata: &PartitionMetadata| {
+            let question = (key.clone(), leader.to_owned(), latest(&metadata.pauses));
+            let known = locked(&answers.0).get(&question).map(|(is_paused, _)| *is_paused);
+            let known = if metadata.was_ever_paused { known } else { Some(false) };
+            let is_paused = match known {
+                Some(known) => known,
+                None => self.is_paused(&view.address, key.clone()).await?,
+            };
+            if known.is_none() {
+                locked(&answers.0).insert(question, (is_paused, Instant::now()));
+            }
+            let status = if is_paused { Status::Paused } else { Status::Running };
+            Ok::<_, Problem>((
+                partition(key.1, metadata, status),
+                key,
+                is_paused && known.is_none(),
+            ))
+        };
+        let own = partitions(&view).filter(|(_, it)| it.leader == leader);
+        let questions = Vec::from_iter(own.map(|(key, metadata)| judge(key, metadata)));
+        let judged: Vec<_> =
+            stream::iter(questions).buffer_unordered(AT_ONCE).try_collect().await?;
+        let is_in_doubt = judged.iter().any(|(.., is_news)| *is_news);
+        let mut all: HashMap<_, _> = judged.into_iter().map(|(it, key, _)| (key, it)).collect();
+        // A broker that has lost the lead gives the same answer as one that has paused.
+        if is_in_doubt {
+            let again = self.view_at(&view.address, only).await?;
+            partitions(&again)
+                .filter(|(_, it)| it.leader != leader)
+                .for_each(|(key, _)| drop(all.remove(&key)));
+        }
+        Ok(Led { address: view.address.clone(), partitions: all })
+    }
+}
+
+fn partitions(view: &View) -> impl Iterator<Item = (Key, &PartitionMetadata)> {
+    view.metadata.streams.iter().flat_map(|stream| {
+        stream.partitions.iter().map(|(id, partition)| ((stream.name.clone(), *id), partition))
+    })
+}
+
+fn latest(times: &Option<Times>) -> i64 {
+    times.as_ref().map_or(0, |times| times.latest)
+}
+
+fn partition(id: i32, metadata: &PartitionMetadata, status: Status) -> Partition {
+    let offset = |offset: i64| (offset >= 0 && status != Status::Unknown).then_some(Offset(offset));
+    let sorted = |brokers: &[String]| BTreeSet::from_iter(brokers.to_vec()).into_iter().collect();
+    // Waking opens the log as writable, and leaves the flag as it was.
+    let has_woken_since =
+        status == Status::Running && latest(&metadata.pauses) > latest(&metadata.read_only_changes);
+    Partition {
+        id,
+        status,
+        why_unknown: None,
+        read_only: match (metadata.read_only, has_woken_since) {
+            (false, _) => ReadOnly::Off,
+            (true, false) => ReadOnly::On,
+            (true, true) => ReadOnly::Lapsed,
+        },
+        leader: metadata.leader.clone(),
+        replicas: sorted(&metadata.replicas),
+        in_sync: sorted(&metadata.in_sync),
+        newest_offset: offset(metadata.newest_offset),
+        high_watermark: offset(metadata.high_watermark),
+        last_message_at: time(latest(&metadata.messages)),
+        turned_at: time(latest(&metadata.pauses)),
+    }
+}

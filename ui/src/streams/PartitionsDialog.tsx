@@ -1,0 +1,92 @@
+import "./streams.css";
+
+import { useState } from "react";
+
+import { call } from "../api/backend";
+import type { Action, ConnectionView, WorkloadDetail } from "../api/bindings";
+import { Button } from "../common/Button";
+import { Confirm } from "../common/Confirm";
+import { Callout } from "../common/DataState";
+import { count } from "../common/format";
+import { Checkbox, Field } from "../connections/Field";
+import { awaitResult } from "../operations/results";
+import { Target } from "../repairs/Plan";
+import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
+
+interface PartitionsDialogProps {
+  connection: ConnectionView;
+  detail: WorkloadDetail;
+  action: Action;
+  title: string;
+  verb: string;
+  /** The one partition that is chosen at first, in place of all that the action would change. */
+  only: string | null;
+}
+
+/** It always names its partitions, so that it acts on none that the person has not seen chosen. */
+export function PartitionsDialog({
+  connection,
+  detail,
+  action,
+  title,
+  verb,
+  only,
+}: PartitionsDialogProps) {
+  const partitions = detail.partitions ?? [];
+  const possible = partitions.filter(({ takes }) => takes.includes(action)).map(({ id }) => id);
+  const [chosen, choose] = useState(possible.filter((id) => only === null || only === `${id}`));
+  const [resume_all, setResumeAll] = useState(false);
+  const run = async () => {
+    const order = { action, part: chosen.join(","), timeout_seconds: null, resume_all };
+    awaitResult(await call("act", { connection: connection.id, name: detail.name, order }));
+  };
+  const isAll = chosen.length === possible.length;
+  return (
+    <Confirm
+      title={title}
+      verb={verb}
+      careful={connection.environment === "production"}
+      ready={chosen.length > 0}
+      run={run}
+    >
+      <Target connection={connection} />
+      <WhatItDoes effect={effectOf(detail, action)} />
+      {action === "pause" && <Callout tone="warn">{connection.traits.pause_caveat}</Callout>}
+      <Field label="Partitions">
+        <div className="partition-choice" role="group" aria-label="Partitions">
+          {partitions.map(({ id }) => (
+            <Checkbox
+              key={id}
+              checked={chosen.includes(id)}
+              disabled={!possible.includes(id)}
+              onChange={(on) => choose(on ? [...chosen, id] : chosen.filter((it) => it !== id))}
+            >
+              {id}
+            </Checkbox>
+          ))}
+        </div>
+        <div className="row">
+          <small role="status">
+            {chosen.length === 0
+              ? "Choose at least one."
+              : `${chosen.length} of ${count(partitions.length, "partition")}`}
+          </small>
+          <Button look="plain" className="accent" onClick={() => choose(isAll ? [] : possible)}>
+            {isAll ? "Choose none" : "Choose all"}
+          </Button>
+        </div>
+      </Field>
+      {action === "pause" && (
+        <Field label="Waking">
+          <Checkbox checked={resume_all} onChange={setResumeAll}>
+            ResumeAll
+          </Checkbox>
+          <small>
+            With it, a publish to any partition wakes all that are paused. Without it, only its own.
+            The stream keeps the choice of its latest pause.
+          </small>
+        </Field>
+      )}
+    </Confirm>
+  );
+}
