@@ -225,6 +225,7 @@ async fn act_on(
     let order = Order {
         part,
         resume_all: targets.resume_all,
+        idle_for: targets.idle.clone(),
         timeout_seconds: targets.timeout,
         grace_seconds: targets.grace,
         ..action.into()

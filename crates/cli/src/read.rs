@@ -1,8 +1,8 @@
 //! `penstock read`.
 
 use penstock_engine::{Tally, TopicQuery, TopicRequest};
-use penstock_model::Result;
 use penstock_model::offsets::Offset;
+use penstock_model::{Code, Result};
 use serde_json::json;
 
 use crate::arguments::Read;
@@ -15,14 +15,18 @@ pub async fn run(context: &Context, read: Read) -> Result<Exit> {
     let Read { topic, partition, from, contains, ignore_case, filter, limit, follow, wake } = read;
     let (contains, filter) = (contains.unwrap_or_default(), filter.unwrap_or_default());
     let connection = context.connection().await?;
-    if wake {
-        streams::wake(context, &connection, &topic, partition).await?;
-    }
     let query = TopicQuery { connection, topic, partition, from, contains, ignore_case, filter };
     let next = |spans, limit| {
         context.engine.read_lines(TopicRequest { query: query.clone(), spans, follow, limit })
     };
 
+    if wake {
+        // A query that is wrong must wake nothing.
+        match next(None, 0).await {
+            Err(problem) if problem.code == Code::InvalidInput => return Err(problem),
+            _ => streams::wake(context, &query.connection, &query.topic, partition).await?,
+        }
+    }
     let mut left = limit.unwrap_or(usize::MAX);
     let mut batch = next(None, left).await?;
     let mut printer = Printer::open(context.output, follow, true, &json!({ "position": null }));

@@ -36,6 +36,8 @@ pub struct Planned {
     pub action: Action,
     /// The partitions, if it is not for all.
     pub part: Option<String>,
+    /// How long they must still have been idle when their turn comes.
+    pub idle_for: Option<String>,
     /// Why it will not be acted on.
     pub skipped: Option<String>,
     pub warning: Option<String>,
@@ -101,7 +103,14 @@ impl Engine {
         for workload in names {
             let Some(seen) = session.live().workloads.get(&workload).cloned() else {
                 let skipped = Some(format!("There is no such {}.", session.traits().noun));
-                plan.push(Planned { workload, action, part: None, skipped, warning: None });
+                plan.push(Planned {
+                    workload,
+                    action,
+                    part: None,
+                    idle_for: None,
+                    skipped,
+                    warning: None,
+                });
                 continue;
             };
             let action =
@@ -121,7 +130,7 @@ impl Engine {
                 }
                 _ => adapter.effect(action, &seen.workload).warning,
             };
-            plan.push(Planned { workload, action, part: None, skipped, warning });
+            plan.push(Planned { workload, action, part: None, idle_for: None, skipped, warning });
         }
         plan.sort_by_key(|planned| planned.skipped.is_some());
         match &selection.idle_for {
@@ -149,7 +158,12 @@ impl Engine {
             let Some(least) = times.into_iter().min() else { continue };
             let idle = format!("{}: idle for {}.", capitalise(&named(&ids)), span(least));
             let warning = Vec::from_iter([idle].into_iter().chain(planned.warning)).join(" ");
-            narrowed.push(Planned { part: Some(written(&ids)), warning: Some(warning), ..planned });
+            narrowed.push(Planned {
+                part: Some(written(&ids)),
+                idle_for: Some(time.to_owned()),
+                warning: Some(warning),
+                ..planned
+            });
         }
         Ok(narrowed)
     }
@@ -219,7 +233,8 @@ impl Engine {
         if change(Fate::Waiting, Fate::Running, None).is_none() {
             return;
         }
-        let order = Order { part: planned.part, ..planned.action.into() };
+        let order =
+            Order { part: planned.part, idle_for: planned.idle_for, ..planned.action.into() };
         let (result, detail) =
             match self.run_errand(connection, &planned.workload, order, Errand::Asked).await {
                 Ok(operation) => match operation.failure {

@@ -11,7 +11,7 @@ use penstock_store::new_id;
 
 use crate::runner::Runner;
 use crate::session::Session;
-use crate::{Change, Engine, OperationView};
+use crate::{Change, Engine, OperationView, streams};
 
 /// How many operations one request for many has under way at a time.
 pub const AT_ONCE: usize = 8;
@@ -163,9 +163,7 @@ impl Engine {
         let (workload, cluster) = self.fetch_for(&session, name, order.action).await?;
         let adapter = session.adapter().await?;
         check_is_offered(adapter, order.action)?;
-        if order.resume_all && workload.stream().is_none() {
-            return Err(Problem::invalid("Only a Liftbridge stream has ResumeAll."));
-        }
+        let order = &streams::narrowed(&session, &workload, order).await?;
         let mut plan = adapter.plan(order, &workload, &cluster)?;
         adapter.check(order.action, &workload, &cluster)?;
         if let Errand::Maintenance { .. } = errand

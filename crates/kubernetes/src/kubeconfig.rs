@@ -75,6 +75,9 @@ fn read(path: Option<&str>) -> Result<Kubeconfig> {
 
 fn unusable(error: KubeconfigError) -> Problem {
     invalid(match error {
+        KubeconfigError::ReadConfig(why, path) if why.kind() == std::io::ErrorKind::NotFound => {
+            format!("there is no {}", path.display())
+        }
         KubeconfigError::ReadConfig(why, path) => {
             format!("{} cannot be read: {}", path.display(), why.kind())
         }

@@ -106,18 +106,26 @@ impl Brokers {
         let read = async {
             let mut messages = self.rpc.subscribe(address, request).await?;
             let (mut records, mut bytes, began) = (Vec::new(), 0, Instant::now());
-            let mut patience = SUSPICIOUS_SILENCE;
+            let mut is_doubted = false;
             loop {
+                let is_awaited = !records.is_empty() || is_doubted;
+                let patience = if is_awaited { PATIENCE } else { SUSPICIOUS_SILENCE };
                 let message = match within(patience, address, messages.message()).await {
-                    Err(Fault { problem, .. })
-                        if problem.code == Code::Timeout && patience < PATIENCE =>
-                    {
-                        patience = PATIENCE;
-                        match self.first_at(found, span.partition, Timestamp::UNIX_EPOCH).await? {
-                            oldest if oldest >= until => None,
-                            _ => continue,
+                    Err(fault) if fault.problem.code == Code::Timeout && !is_awaited => {
+                        is_doubted = true;
+                        if self.look_up(found, span.partition, Timestamp::UNIX_EPOCH).await? < until
+                        {
+                            continue;
+                        }
+                        // The broker has answered a later call, so the network is not the cause.
+                        match within(SUSPICIOUS_SILENCE, address, messages.message()).await {
+                            Err(fault) if fault.problem.code == Code::Timeout => Ok(None),
+                            message => message,
                         }
                     }
+                    message => message,
+                };
+                let message = match message {
                     Err(Fault { code: Some(tonic::Code::ResourceExhausted), .. }) => None,
                     message => message?,
                 };
@@ -150,6 +158,25 @@ impl Brokers {
 
     /// The partition's end, if it has nothing from that time on.
     async fn first_at(&self, found: &Located, id: i32, at: Timestamp) -> Result<i64> {
+        let (told, end) = (self.look_up(found, id, at).await?, found.leader_of(id)?.0.end());
+        let is_late_enough = async |offset: i64| {
+            let first = self.stretch(found, Span::new(id, offset, end), 1, 0).await?;
+            let time = first.and_then(|it| it.records.first()?.timestamp);
+            Ok::<_, Problem>(time.is_some_and(|time| time >= at))
+        };
+        if told < end || end == 0 || !is_late_enough(end - 1).await? {
+            return Ok(told);
+        }
+        let (mut low, mut high) = (0, end - 1);
+        while low < high {
+            let middle = low.midpoint(high);
+            if is_late_enough(middle).await? { high = middle } else { low = middle + 1 }
+        }
+        Ok(low)
+    }
+
+    /// The server's own answer, which is the end for any time while its newest segment is empty.
+    async fn look_up(&self, found: &Located, id: i32, at: Timestamp) -> Result<i64> {
         let (partition, address) = found.leader_of(id)?;
         let (end, start_time) =
             (partition.end(), at.as_nanosecond().clamp(0, i64::MAX.into()) as i64);

@@ -187,14 +187,16 @@ fn latest(times: &Option<Times>) -> i64 {
 fn partition(id: i32, metadata: &PartitionMetadata, status: Status) -> Partition {
     let offset = |offset: i64| (offset >= 0 && status != Status::Unknown).then_some(Offset(offset));
     let sorted = |brokers: &[String]| BTreeSet::from_iter(brokers.to_vec()).into_iter().collect();
-    // Waking opens the log as writable, and leaves the flag as it was.
-    let has_woken_since =
-        status == Status::Running && latest(&metadata.pauses) > latest(&metadata.read_only_changes);
+    // Waking opens the log as writable, and leaves the flag as it was. So does a restart from a
+    // snapshot, after which the flag has no time.
+    let set_at = latest(&metadata.read_only_changes);
+    let has_lapsed =
+        set_at == 0 || (status == Status::Running && latest(&metadata.pauses) > set_at);
     Partition {
         id,
         status,
         why_unknown: None,
-        read_only: match (metadata.read_only, has_woken_since) {
+        read_only: match (metadata.read_only, has_lapsed) {
             (false, _) => ReadOnly::Off,
             (true, false) => ReadOnly::On,
             (true, true) => ReadOnly::Lapsed,

@@ -74,6 +74,9 @@ pub struct Order {
     #[serde(default)]
     #[ts(as = "Option<bool>", optional)]
     pub resume_all: bool,
+    /// For a pause of partitions: only those that have still been idle for this length of time.
+    #[serde(skip)]
+    pub idle_for: Option<String>,
     /// What a stream is created with.
     #[serde(default)]
     #[ts(optional)]
@@ -99,6 +102,7 @@ impl From<Action> for Order {
             timeout_seconds: None,
             grace_seconds: None,
             resume_all: false,
+            idle_for: None,
             stream: None,
             work: None,
             edit: None,

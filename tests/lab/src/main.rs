@@ -122,12 +122,13 @@ async fn start_kubernetes(lab: &Lab, home: &Path) -> Result<(Operator, Numaflow,
     let (kafka, streams) = (server.namespace("kafka").await?, server.namespace("streams").await?);
     let (operator, controller) =
         tokio::try_join!(strimzi::sandbox::start(&kafka, lab), numaflow::sandbox::start(&streams))?;
-    let file = lab.folder.join("kubeconfig");
-    std::fs::write(
-        &file,
-        kafka.kubeconfig(&controller.front.url, json!({ "token": kafka.access.token })),
-    )?;
-    let file = file.display().to_string();
+    let write = |name: &str, url: &str| {
+        let (file, user) = (lab.folder.join(name), json!({ "token": kafka.access.token }));
+        std::fs::write(&file, kafka.kubeconfig(url, user)).map(|()| file.display().to_string())
+    };
+    // The daemons answer only on the front, which has no TLS, and so gets no token from `kubectl`.
+    let (file, direct) =
+        (write("front", &controller.front.url)?, write("kubeconfig", &kafka.access.url)?);
     add_connection(
         home,
         &["Strimzi stand-in", "--strimzi", "--kubeconfig", &file, "--bootstrap", &lab.bootstrap],
@@ -138,7 +139,7 @@ async fn start_kubernetes(lab: &Lab, home: &Path) -> Result<(Operator, Numaflow,
         &["Numaflow stand-in", "--numaflow", "--kubeconfig", &file, "--namespace", &streams.name],
     )
     .await?;
-    println!("Kubernetes  KUBECONFIG={file}");
+    println!("Kubernetes  KUBECONFIG={direct}");
     Ok((operator, controller, server))
 }
 

@@ -763,6 +763,10 @@ export type Planned = { workload: string, action: Action,
  */
 part: string | null,
 /**
+ * How long they must still have been idle when their turn comes.
+ */
+idle_for: string | null,
+/**
  * Why it will not be acted on.
  */
 skipped: string | null, warning: string | null, };

@@ -46,8 +46,8 @@ export function Welcome() {
         <CommandButton command={importConnections} />
       </div>
       <p className="quiet">
-        All you need is the URL of a Kafka Connect worker, an AWS profile, or a kubeconfig.
-        Everything stays on this machine.
+        All you need is the URL of a Kafka Connect worker, an AWS profile, a kubeconfig or a
+        Liftbridge broker. Everything stays on this machine.
       </p>
     </main>
   );

@@ -29,8 +29,7 @@ export function draw(vertices: string[], edges: Edge[]): Drawing {
         ? {
             width: label.length * LABEL.letter,
             height: LABEL.height,
-            labelpos: "r",
-            labeloffset: 2,
+            labelpos: "c",
           }
         : {};
       graph.setEdge(idOf(edge.from), idOf(edge.to), placed, `e${index}`);

@@ -22,7 +22,7 @@ export function useResultToasts(): void {
     useAwaited.setState({
       ids: ids.filter((id) => !ended.some((operation) => operation.id === id)),
     });
-    for (const { connection, workload, title, error_info, note } of ended) {
+    for (const { connection, workload, title, outcome, error_info, note } of ended) {
       const action = {
         label: "Show the operation",
         run: () => openWorkload(connection, workload, "operations"),
@@ -30,7 +30,7 @@ export function useResultToasts(): void {
       if (error_info)
         notify({
           tone: "bad",
-          title: `${title} did not work: ${workload}`,
+          title: `${title} ${outcome === "unconfirmed" ? "is not confirmed" : "did not work"}: ${workload}`,
           text: error_info.message,
           action,
         });

@@ -5,7 +5,7 @@ import {
   type LucideIcon,
   Plug,
   Plus,
-  Rows3,
+  Radio,
   SunMoon,
   Workflow,
 } from "lucide-react";
@@ -33,7 +33,7 @@ const SYSTEM_ICONS: Record<System["kind"], LucideIcon> = {
   msk: Cloud,
   strimzi: Boxes,
   numaflow: Workflow,
-  liftbridge: Rows3,
+  liftbridge: Radio,
 };
 
 interface SidebarProps {

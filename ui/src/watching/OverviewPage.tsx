@@ -74,7 +74,7 @@ export function OverviewPage({ connections }: { connections: ConnectionView[] })
         ? "Nothing: it has not answered."
         : blind_spot
           ? `States only. ${blind_spot}`
-          : "States, progress and expiry"}
+          : watched(connections.find(({ id }) => id === connection))}
     </span>,
   ];
   return (
@@ -147,4 +147,9 @@ function Settings() {
       </Checkbox>
     </div>
   );
+}
+
+function watched(connection?: ConnectionView): string {
+  if (connection?.traits.has_streams) return "States, leaders and read-only";
+  return connection?.traits.has_flows ? "States and backlog" : "States, progress and expiry";
 }

@@ -29,8 +29,8 @@ export function FailureBanner({
   const search = useBadRecords(id, detail.name, aboutRecords?.headline);
   const [bad, candidate] = [search.found[0], search.candidates[0]];
   const place = bad ?? candidate;
-  // A graph shows how far its pause got.
-  const note = detail.note && !traits.has_flows && <p>{capitalise(detail.note)}.</p>;
+  // A graph, or a table of partitions, says it better.
+  const note = detail.note && traits.uses_kafka && <p>{capitalise(detail.note)}.</p>;
   if (groups.length === 0)
     return (
       note && (

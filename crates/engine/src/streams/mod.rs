@@ -4,11 +4,12 @@ pub(crate) mod reading;
 
 use jiff::{SignedDuration, Timestamp};
 use penstock_adapter::KeepsRecords;
-use penstock_model::action::{Action, Availability};
+use penstock_model::action::{Action, Availability, Order};
 use penstock_model::offsets::Span;
 use penstock_model::operation::Request;
-use penstock_model::stream::{NewStream, Partition, Stream};
-use penstock_model::workload::Fact;
+use penstock_model::stream::{NewStream, Partition, Stream, written};
+use penstock_model::text::length_of_time;
+use penstock_model::workload::{Fact, Workload};
 use penstock_model::{Code, Problem, Result};
 use serde::Serialize;
 use ts_rs::TS;
@@ -50,6 +51,31 @@ impl Engine {
             _ => None,
         });
         Ok(NewStream::auto_pause_fact(settings))
+    }
+}
+
+/// The order as it holds now. A partition that was idle in a preview may have had a message since.
+pub(crate) async fn narrowed(
+    session: &Session,
+    workload: &Workload,
+    order: &Order,
+) -> Result<Order> {
+    match (workload.stream(), &order.idle_for) {
+        (None, _) if order.resume_all => {
+            Err(Problem::invalid("Only a Liftbridge stream has ResumeAll."))
+        }
+        (Some(stream), Some(time)) => {
+            let chosen = stream.choose(order.part.as_deref())?;
+            let idle = idle(session, stream, length_of_time(time)?).await?.into_iter();
+            let still = Vec::from_iter(
+                idle.map(|(id, _)| id).filter(|id| chosen.iter().any(|it| it.id == *id)),
+            );
+            match still.is_empty() {
+                true => Err(Problem::new(Code::InvalidState, "Its partitions are no longer idle.")),
+                false => Ok(Order { part: Some(written(&still)), ..order.clone() }),
+            }
+        }
+        _ => Ok(order.clone()),
     }
 }
 

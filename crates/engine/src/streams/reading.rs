@@ -43,7 +43,13 @@ pub(crate) async fn prepare(
     let unread = spans.iter_mut().enumerate().filter(|(_, span)| span.left() > 0);
     for ((index, span), stretch) in unread.zip(read) {
         match stretch {
-            Some(stretch) => stretches.push((index, stretch)),
+            Some(stretch) => {
+                notes.extend(stretch.records.is_empty().then(|| {
+                    let Span { partition, from, until, .. } = span;
+                    format!("Partition {partition} sent nothing from {from} to {until}, which has probably expired.")
+                }));
+                stretches.push((index, stretch));
+            }
             // It is taken up again when something wakes it.
             None if *follow => {
                 span.until = span.from;

@@ -32,7 +32,10 @@ pub fn health(workload: &Workload) -> Health {
         .map(|(why, ids)| about(ids, &format!("state unknown. {}", why.trim_end_matches('.'))))
         .chain([
             about(behind, "a replica is out of sync"),
-            about(lapsed, "read-only has lapsed, as it does on waking. Set it again"),
+            about(
+                lapsed,
+                "read-only has lapsed, as it does on waking and on some restarts. Set it again",
+            ),
         ]);
     let concern =
         |text: String| Concern::new(ConcernKind::Unhealthy, Severity::Warning, capitalise(&text));

@@ -46,6 +46,10 @@ pub fn effect(action: Action, pipeline: &Workload) -> Effect {
     let warnings: Vec<String> =
         losses.into_iter().flatten().chain(it.resource.keeper_warning()).collect();
     let warning = (!warnings.is_empty()).then(|| warnings.join(" "));
+    let mut text = text.to_owned();
+    if action == Action::Recreate && pipeline.config.masked().iter().any(|entry| entry.masked) {
+        text += " The saved specs have masks in place of its secrets, so keep a copy of those.";
+    }
     Effect { loses_data, ..Effect::new(action, text, warning) }
 }
 

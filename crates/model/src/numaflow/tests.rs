@@ -3,9 +3,10 @@ use serde_json::json;
 
 use super::*;
 use crate::action::{Action, Order};
+use crate::flow::{Revision, Rollout};
 use crate::kubernetes::{Manifest, put};
-use crate::operation::{Request, Step, Verdict};
-use crate::testing::seeded;
+use crate::operation::{Delivery, Look, Next, Operation, Origin, Request, Step, Verdict};
+use crate::testing::{second, seeded};
 use crate::workload::Status;
 
 /// `in`, then a keyed reduce `sum` on a claim, then `out`.
@@ -142,6 +143,45 @@ fn each_kind_of_change_has_its_verdict() {
         let kinds = Vec::from_iter(found.iter().map(|it| it.is_forbidden));
         assert_eq!(kinds, verdict, "{path} = {value} over {backlog:?}: {found:?}");
     }
+}
+
+/// As another process finds it in the journal, once its pause has been accepted.
+fn journalled_recreation(variable: &str) -> Operation {
+    let (it, env) =
+        (workload(running(), Some(0)), json!([{ "name": variable, "value": "MARKER" }]));
+    let manifest = Manifest::of(&with(running(), "/spec/vertices/1/udf/container/env", env));
+    let revision =
+        Revision { manifest, replaces: None, rollout: Rollout::Recreate, saved_to: None };
+    let plan = plan(&Order { revision: Some(revision), ..Action::Recreate.into() }, &it).unwrap();
+    let mut operation = Operation::begin("id".into(), "c", &it, plan, Origin::Cli, second(0));
+    operation.delivered(Delivery::Accepted, second(0));
+    serde_json::from_value(json!(operation)).unwrap()
+}
+
+#[test]
+fn a_recreation_deletes_only_what_it_can_create_and_never_long_after() {
+    let see = |operation: &mut Operation, object, at| {
+        let look = Look::from(workload(object, Some(0)));
+        operation.observed(&look, |step, _, _| judge(step, &look.workload), second(at));
+        operation.next(second(at))
+    };
+    let drained = || with(resource("Paused", "Paused"), "/status/drainedOnPause", json!(true));
+    for (variable, adopted_at, next) in [
+        ("MODE", 10, Next::Send(Request::Delete)),
+        ("DB_PASSWORD", 10, Next::Finished),
+        ("MODE", 86_400, Next::Finished),
+    ] {
+        let mut operation = journalled_recreation(variable);
+        operation.adopted(second(adopted_at));
+        if operation.ended_at.is_none() {
+            see(&mut operation, drained(), adopted_at);
+        }
+        assert_eq!(operation.next(second(adopted_at)), next, "{variable} at {adopted_at}");
+    }
+    let mut unconfirmed = journalled_recreation("MODE");
+    assert_eq!(see(&mut unconfirmed, resource("Paused", "Running"), 600), Next::Observe);
+    assert_eq!(see(&mut unconfirmed, drained(), 86_400), Next::Finished);
+    assert_eq!(unconfirmed.state(), "RECREATE_FAILED");
 }
 
 proptest! {

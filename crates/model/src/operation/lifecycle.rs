@@ -160,6 +160,7 @@ impl Operation {
         if !self.timeline.iter().any(|entry| entry.text == TEXT) {
             self.log(TEXT, now);
         }
+        self.reconsider_recreation(now);
     }
 
     /// Must be journalled before the request leaves.
@@ -193,6 +194,9 @@ impl Operation {
             }
             Delivery::Unclear(problem) => {
                 self.set_phase(Phase::Unclear);
+                self.step_mut()
+                    .into_iter()
+                    .for_each(|it| it.unclear = Some(problem.message.clone()));
                 self.log(
                     &format!("{} Watching whether the {noun} took effect", problem.message),
                     now,
@@ -263,7 +267,8 @@ impl Operation {
         // A workload can look the same before and after a restart, so its looks prove nothing
         // until the request is known to have arrived. It may also still be on its way.
         if !is_proof {
-            let message = format!("There is no sign that the {noun} request arrived.");
+            let mut message = format!("There is no sign that the {noun} request arrived.");
+            message.extend(step.unclear.as_ref().map(|reply| format!(" {reply}")));
             judgement.verdict =
                 Verdict::Waiting(Failure::unchanged("RequestNotConfirmed", message));
             judgement.summary = format!("Waiting for a sign of the {noun}");
@@ -330,6 +335,9 @@ impl Operation {
 
     fn finish_step(&mut self, summary: &str, note: Option<String>, now: Timestamp) {
         self.report(summary, now);
+        if self.end_late_recreation(now) {
+            return;
+        }
         self.failure = None;
         self.ended_at = None;
         let Some(step) = self.steps.iter_mut().find(|step| step.phase != Phase::Done) else {

@@ -7,6 +7,7 @@ mod look;
 mod plan;
 mod procedural;
 mod readback;
+mod recreation;
 mod remote;
 #[cfg(test)]
 mod tests;

@@ -217,6 +217,9 @@ pub struct Step {
     /// What to do if it fails, where the steps before it cannot be ignored.
     #[serde(default)]
     pub if_it_fails: Option<String>,
+    /// What came of sending it, if that was unclear.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unclear: Option<String>,
     /// The summary of the verdict being waited out, and since when. Each process starts anew,
     /// since nobody watched in between.
     #[serde(skip)]
@@ -241,6 +244,7 @@ impl Step {
             tracking: None,
             undo: None,
             if_it_fails: None,
+            unclear: None,
             standing: None,
             watched: false,
         }

@@ -42,8 +42,18 @@ impl NewStream {
             format!("A name has 1 to {LONGEST_NAME} letters, digits, - and _, and dots between.")
         } else if name.starts_with("__") {
             "Names that start with __ are for the server's own streams.".to_owned()
-        } else if subject.contains(char::is_whitespace) || !is_dotted(subject) {
+        } else if subject.contains(|c: char| c.is_whitespace() || c.is_control())
+            || !is_dotted(subject)
+        {
             "A subject is words with dots between them, and has no spaces.".to_owned()
+        } else if subject
+            .split('.')
+            .rev()
+            .skip(usize::from(self.partitions == 1))
+            .any(|word| word == ">")
+        {
+            // Each further partition adds a word. The server would accept it, and never start again.
+            "A subject can have > only as its last word, and only with one partition.".to_owned()
         } else if !(1..=MOST_PARTITIONS).contains(&self.partitions) {
             format!("A stream needs 1 to {MOST_PARTITIONS} partitions.")
         } else if !(1..=MOST_PARTITIONS).contains(&self.replicas) {
@@ -92,6 +102,20 @@ mod tests {
             [90, 5400, 600, 172_800, 0, 0].map(Some)
         );
         assert_eq!(["10", "-5m", "1 month", "500ms", ""].map(seconds), [None; 5]);
+    }
+
+    #[test]
+    fn no_partition_gets_a_subject_that_nats_refuses() {
+        let is_valid = |(subject, partitions): (&str, u32)| {
+            NewStream { subject: Some(subject.into()), partitions, ..pausing("1h") }
+                .check("s")
+                .is_ok()
+        };
+        assert_eq!([("a.>", 1), ("a.*", 2)].map(is_valid), [true; 2]);
+        assert_eq!(
+            [("a.>", 2), (">.a", 1), ("a b", 1), ("a..b", 1), ("a\0", 1)].map(is_valid),
+            [false; 5]
+        );
     }
 
     #[test]

@@ -46,6 +46,9 @@ impl World {
                 return Ok(json!({ "ack": { "offset": self.publish(name, id, request)? } }));
             }
             "SetCursor" | "FetchCursor" => return self.cursor(broker, method, request),
+            _ if self.has_lost_quorum => {
+                return refusal(INTERNAL, "leadership lost while committing log");
+            }
             "CreateStream" => self.create_as_asked(request)?,
             "DeleteStream" => {
                 self.stream(name)?;
@@ -77,13 +80,16 @@ impl World {
         } else if request["resume"] == true {
             self.wake(name, id)?;
         }
+        let is_blind = self.has_empty_segments;
         let it = self.partition(name, id)?;
         let since =
             it.log.iter().find(|message| number(&message["time"]) >= number(&request["since"]));
         let next = match number(&request["start"]) {
             0 => it.next_offset,
             1 => number(&request["from"]).max(0),
-            4 => since.map_or(it.next_offset, |message| number(&message["offset"])),
+            4 => since
+                .filter(|_| !is_blind)
+                .map_or(it.next_offset, |message| number(&message["offset"])),
             _ => return refusal(INVALID_ARGUMENT, "The stand-in has no such start"),
         };
         let last = (request["stop"] == 1).then(|| number(&request["to"]));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::{StreamExt as _, stream};
+use futures_util::{FutureExt as _, StreamExt as _, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt as _, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
@@ -96,6 +96,11 @@ async fn respond(
     {
         let subscribed = locked(&world).subscribe(broker, &request);
         subscribed.map(|subscription| {
+            let stall = if request["stream"] == "__activity" {
+                Duration::ZERO
+            } else {
+                locked(&world).stall
+            };
             let rest = stream::unfold(Some((subscription, world)), async |open| {
                 let (mut subscription, world) = open?;
                 loop {
@@ -109,7 +114,9 @@ async fn respond(
                     }
                 }
             });
-            stream::iter([Ok(json!({}))]).chain(rest).boxed()
+            stream::iter([Ok(json!({}))])
+                .chain(stream::once(tokio::time::sleep(stall).map(|()| rest)).flatten())
+                .boxed()
         })
     } else {
         let reply = locked(&world).answer(broker, &method, &request);

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -19,6 +20,12 @@ pub struct World {
     pub is_down: [bool; 2],
     /// Methods that the client may not call.
     pub denied: Vec<&'static str>,
+    /// Whether each log has rolled over since its last message, which breaks a lookup by time.
+    pub has_empty_segments: bool,
+    /// How long each subscription is silent before its first record.
+    pub stall: Duration,
+    /// Whether every write fails.
+    pub has_lost_quorum: bool,
     pub streams: BTreeMap<String, Stream>,
     pub(super) cursors: HashMap<String, i64>,
     /// Connections from before the latest are dropped.
@@ -167,6 +174,14 @@ impl World {
     pub(super) fn restart(&mut self) {
         self.restarts += 1;
         self.streams.values_mut().flat_map(|it| &mut it.partitions).for_each(|it| it.received = 0);
+    }
+
+    /// A snapshot has the flags, and nothing of what is behind them.
+    pub fn restore_snapshot(&mut self) {
+        for it in self.streams.values_mut().flat_map(|it| &mut it.partitions) {
+            (it.is_paused, it.is_read_only, it.locked) = (it.was_ever_paused, false, 0);
+        }
+        self.restart();
     }
 
     /// On the activity stream, if there is one.

@@ -96,11 +96,48 @@ async fn only_long_idle_partitions_are_paused_even_after_the_brokers_forget() ->
     );
     assert_eq!(each(&listed, "workload"), json!(["s", "__cursors"]));
     assert_says(&listed[1]["skipped"], "for itself");
-    assert_eq!(each(&site.cli.ok(&["read", "s"]).await?["records"], "partition"), json!([0, 1]));
+    let read = site.cli.ok(&["read", "s"]).await?;
+    assert_eq!(each(&read["records"], "partition"), json!([0, 1]));
+    assert_says(&read["notes"], "Partition 2 sent nothing");
 
     site.cli.ok(&["pause", "s", "young", "--idle", "2d", "--yes"]).await?;
     site.has_states("prp").await?;
     site.cluster.await_states("young", "r").await
+}
+
+#[tokio::test]
+async fn read_only_that_a_snapshot_has_undone_can_be_set_again() -> Result<()> {
+    let site = site(1).await?;
+    site.act("read-only", &[]).await?;
+    site.cluster.world().restore_snapshot();
+    assert_eq!(site.shown("read_only").await?, json!(["lapsed"]));
+    site.act("read-only", &[]).await?;
+    assert!(site.cluster.publish("s", 0, "x").await.is_err());
+
+    site.cluster.world().has_lost_quorum = true;
+    let pause = site.cli.operation(1, &["pause", "s", "--timeout", "2"]).await?;
+    assert_says(&pause["error_info"], "leadership lost");
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_empty_segment_and_a_stall_hide_no_record() -> Result<()> {
+    let site = site(1).await?;
+    for number in 1..7 {
+        site.cluster.publish("s", 0, &number.to_string()).await?;
+    }
+    site.cluster.world().has_empty_segments = true;
+    let read = async |from: &str| {
+        anyhow::Ok(site.cli.ok(&["read", "s", "--from", from]).await?["records"].take())
+    };
+    let all = read("1h ago").await?;
+    assert_eq!(each(&all, "offset"), json!(["0", "1", "2", "3", "4", "5", "6"]));
+    let later = read(all[5]["timestamp"].as_str().unwrap_or_default()).await?;
+    assert_eq!(each(&later, "value"), json!(["5", "6"]));
+
+    site.cluster.world().stall = std::time::Duration::from_millis(1300);
+    assert_eq!(each(&read("6").await?, "value"), json!(["6"]));
+    Ok(())
 }
 
 #[tokio::test]

@@ -58,6 +58,7 @@ async fn reading_wakes_nothing_unless_it_is_asked_to() -> Result<()> {
         &site.cli.error(3, &["read", site.name, "--partition", "0"]).await?["remedy"],
         "never wakes",
     );
+    site.cli.error(2, &["read", site.name, "--wake", "--from", "nowhere"]).await?;
     site.has_states("pr").await?;
 
     assert_eq!(values(&site, &["--partition", "0", "--wake"]).await?, json!(["first of 0"]));

@@ -30,7 +30,7 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     jump_to(&window, name).await?;
     window.press(&["2"])?;
     window.click("List offsets").await?;
-    window.see("[role=tabpanel]", "k-window 0 3").await?;
+    window.see("[role=tabpanel]", "k-window[0] 3").await?;
 
     window.click("Auto-restart").await?;
     window.click("Change…").await?;

@@ -70,7 +70,8 @@ async fn long_idle_partitions_are_listed_and_paused_together() -> Result<()> {
     let window = Window::open(home.folder(), &[]).await?;
     window.click("Idle partitions…").await?;
     window.see(DIALOG, "old Pause Partitions 0 and 2: idle for").await?;
+    cluster.publish("old", 2, "after the preview").await?;
     window.click("Pause").await?;
     window.see(DIALOG, "Finished: 1 done").await?;
-    cluster.await_states("old", "prp").await
+    cluster.await_states("old", "prr").await
 }

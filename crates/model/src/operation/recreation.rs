@@ -1,0 +1,46 @@
+//! A recreation deletes before it creates, so it must not delete unless it can go on at once.
+
+use jiff::Timestamp;
+
+use super::{Failure, Kind, Operation, Outcome, Phase, Request, Step};
+
+impl Operation {
+    /// For one that another process began. The journal has its new spec without any secrets.
+    pub(super) fn reconsider_recreation(&mut self, now: Timestamp) {
+        let lacks_secrets = self.steps.iter().any(
+            |step| matches!(&step.request, Request::Apply { manifest, .. } if manifest.has_masks()),
+        );
+        let is_late = self.step().is_some_and(|step| step.is_overdue(now));
+        if self.ended_at.is_some() || !(lacks_secrets || is_late) {
+            return;
+        }
+        match self.deletion() {
+            Some(Step { phase: Phase::Unsent, .. }) => self.stop_short("Penstock ended", now),
+            // It may have arrived, and is not sent again.
+            Some(step @ Step { phase: Phase::Sending, .. }) => step.phase = Phase::Unclear,
+            _ => {}
+        }
+    }
+
+    /// Ends one whose step was confirmed only after it had been given up. Returns whether it did.
+    pub(super) fn end_late_recreation(&mut self, now: Timestamp) -> bool {
+        let is_late =
+            self.ended_at.is_some() && self.deletion().is_some_and(|it| it.phase == Phase::Unsent);
+        if is_late {
+            self.stop_short("The controller answered late", now);
+        }
+        is_late
+    }
+
+    fn deletion(&mut self) -> Option<&mut Step> {
+        let is_recreation = self.kind == Kind::Recreate;
+        self.steps.iter_mut().find(|step| is_recreation && step.request == Request::Delete)
+    }
+
+    fn stop_short(&mut self, why: &str, now: Timestamp) {
+        let message = format!("{why}, so the recreation stopped short of the deletion.");
+        let advice =
+            "Nothing was deleted, but it may be paused. Resume it, or apply the spec again.";
+        self.fail(Failure::new(Outcome::Partial, "NotRecreated", message, advice), now);
+    }
+}
