@@ -7,6 +7,7 @@ use prost::Message;
 
 use crate::brokers::Brokers;
 use crate::rpc::Fault;
+use crate::streams::Located;
 use crate::wire::{CreateStream, DeleteStream, Subscribe, Switch};
 
 impl Brokers {
@@ -37,38 +38,40 @@ impl Brokers {
         }
     }
 
-    /// There is no call to resume, but a subscription can ask for it.
     async fn wake(&self, name: &str, parts: &[Mark], guarded: &[i32]) -> Delivery {
         let found = match self.locate(name).await {
             Ok(found) => found,
             Err(problem) => return Delivery::TryAgain(problem),
         };
+        // The server opens one log at a time, so asking for more at once would only delay read-only.
         for (index, Mark { id, .. }) in parts.iter().enumerate() {
-            let address = match found.leader_of(*id) {
-                Ok((_, address)) => address,
-                Err(problem) if index == 0 => return Delivery::TryAgain(problem),
-                Err(problem) => return Delivery::Unclear(problem),
-            };
-            let request = Subscribe {
-                stream: name.to_owned(),
-                partition: *id,
-                resume: true,
-                ..Subscribe::default()
-            };
-            let fault = self.rpc.subscribe(address, request).await.err();
-            // The plan's next step makes sure of this. Here it only leaves publishers the least time.
-            if guarded.contains(id) || (index == 0 && !guarded.is_empty()) {
-                self.set_read_only(name, guarded, true).await;
-            }
-            // The server resumes before it checks anything else, even the right to subscribe.
-            let Some(fault) = fault else { continue };
-            match self.is_paused(address, (name.to_owned(), *id)).await {
-                Ok(false) => {}
-                Ok(true) if index == 0 => return delivery(fault),
-                _ => return Delivery::Unclear(fault.problem),
+            // With ResumeAll, the first wakes all of the others.
+            let at_risk = if index == 0 || guarded.contains(id) { guarded } else { &[] };
+            match self.wake_one(&found, *id, at_risk).await {
+                Ok(()) => {}
+                Err(fault) if index == 0 => return delivery(fault),
+                Err(fault) => return Delivery::Unclear(fault.problem),
             }
         }
         Delivery::Accepted
+    }
+
+    /// There is no call to resume, but a subscription can ask for it.
+    async fn wake_one(&self, found: &Located, id: i32, guarded: &[i32]) -> Result<(), Fault> {
+        let unsent = |problem| Fault { problem, code: None, may_have_arrived: false };
+        let (name, (_, address)) = (&found.stream.name, found.leader_of(id).map_err(unsent)?);
+        let request =
+            Subscribe { stream: name.clone(), partition: id, resume: true, ..Subscribe::default() };
+        let subscribed = self.rpc.subscribe(address, request).await.map(drop);
+        // The plan's next step makes sure of this. Here it only leaves publishers the least time.
+        if !guarded.is_empty() {
+            self.set_read_only(name, guarded, true).await;
+        }
+        // The server resumes before it checks anything else, even the right to subscribe.
+        match subscribed {
+            Err(_) if self.is_paused(address, (name.clone(), id)).await == Ok(false) => Ok(()),
+            subscribed => subscribed,
+        }
     }
 
     async fn set_read_only(&self, name: &str, partitions: &[i32], on: bool) -> Delivery {

@@ -181,7 +181,13 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               {error ? (
                 <ProblemCallout problem={problemOf(error)} />
               ) : (
-                test.data && <TestResults system={SERVERS[form.kind]} result={test.data} />
+                test.data && (
+                  <TestResults
+                    system={SERVERS[form.kind]}
+                    usesKafka={usesKafka(form)}
+                    result={test.data}
+                  />
+                )
               )}
             </div>
           )}

@@ -16,11 +16,19 @@ const STEPS: Record<Stage, string> = {
   "cluster-id": "Cluster id",
 };
 
-export function TestResults({ system, result }: { system: string; result: TestResult }) {
+export function TestResults({
+  system,
+  usesKafka,
+  result,
+}: {
+  system: string;
+  usesKafka: boolean;
+  result: TestResult;
+}) {
   return (
     <section className="test-results stack" aria-label="Test results" role="status">
       <Server name={system} check={result.system} />
-      <Server name="Kafka" check={result.kafka} />
+      {usesKafka && <Server name="Kafka" check={result.kafka} />}
       {result.schema_registry && <Server name="Registry" check={result.schema_registry} />}
       {result.warning && <Callout tone="warn">{result.warning}</Callout>}
     </section>

@@ -10,7 +10,7 @@ use crate::output::{Exit, line};
 
 pub async fn run(context: &Context, name: &str) -> Result<Exit> {
     let Connection { id, settings } = context.find(Some(name)).await?;
-    let product = settings.system.product();
+    let (product, traits) = (settings.system.product(), settings.system.traits());
     let result = context.engine.test_connection(Draft { id: Some(id), ..settings.into() }).await?;
     let checks = [
         (product, Some(&result.system)),
@@ -27,7 +27,7 @@ pub async fn run(context: &Context, name: &str) -> Result<Exit> {
         for (server, check) in checks {
             check.iter().for_each(|check| print(server, check));
         }
-        if result.kafka.is_none() {
+        if traits.uses_kafka && result.kafka.is_none() {
             line("Kafka: not set, so lag and records are unavailable.");
         }
         result.warning.iter().for_each(|warning| line(&format!("Warning: {warning}")));
