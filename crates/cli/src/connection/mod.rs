@@ -14,7 +14,7 @@ pub use self::arguments::{ConnectionCommand, assignment};
 use crate::Context;
 use crate::output::{Exit, dash, line, raw, remark, table};
 
-const HOW_TO_ADD: &str = "Add one with: penstock connection add NAME --connect URL, --msk REGION, --strimzi or --numaflow";
+const HOW_TO_ADD: &str = "Add one with: penstock connection add NAME --connect URL, --msk REGION, --strimzi, --numaflow or --liftbridge HOSTS";
 
 pub async fn run(context: &Context, command: ConnectionCommand) -> Result<Exit> {
     let Context { engine, output, .. } = context;

@@ -38,6 +38,8 @@ impl Window {
             isolated("tauri-driver", folder)
                 .args(["--port", &port, "--native-port", &native_port])
                 .env("DISPLAY", &display)
+                // Xvfb has no GPU, and emulating one takes more of the cores than the app does.
+                .env("WEBKIT_DISABLE_COMPOSITING_MODE", "1")
                 .envs(env.iter().copied())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null()),
