@@ -74,7 +74,9 @@ pub trait Adapter: Send + Sync {
     async fn workload(&self, id: &str) -> Result<Workload>;
 
     /// Reads a known workload's states again, as cheaply as the system allows.
-    async fn states(&self, known: &Workload) -> Result<Workload>;
+    async fn states(&self, known: &Workload) -> Result<Workload> {
+        self.workload(&known.id).await
+    }
 
     /// The config that each part was started with, where the system tells.
     async fn part_configs(&self, _id: &str) -> Result<Vec<Config>> {

@@ -54,10 +54,6 @@ impl Adapter for Liftbridge {
         Ok(liftbridge::workload(events.add_to(self.brokers.stream(id).await?)))
     }
 
-    async fn states(&self, known: &Workload) -> Result<Workload> {
-        self.workload(&known.id).await
-    }
-
     async fn send(&self, stream: &Workload, request: &Request, _: &Cluster) -> Delivery {
         self.brokers.send(&stream.id, request).await
     }

@@ -82,10 +82,6 @@ impl Adapter for Numaflow {
         Ok(pipeline.into_workload(id.to_owned()))
     }
 
-    async fn states(&self, known: &Workload) -> Result<Workload> {
-        self.workload(&known.id).await
-    }
-
     async fn send(&self, pipeline: &Workload, request: &Request, _: &Cluster) -> Delivery {
         let (api, seen) = (&self.api, Pipeline::of(pipeline));
         if let Request::Apply { manifest, creates, .. } = request {

@@ -74,10 +74,6 @@ impl Adapter for Strimzi {
         Ok(connectors::one(&self.api, id).await?.into_workload(id.to_owned()))
     }
 
-    async fn states(&self, known: &Workload) -> Result<Workload> {
-        self.workload(&known.id).await
-    }
-
     async fn send(&self, connector: &Workload, request: &Request, _: &Cluster) -> Delivery {
         let (api, seen) = (&self.api, Connector::of(connector));
         match request {

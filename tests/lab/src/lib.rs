@@ -16,6 +16,7 @@ mod servers;
 pub mod strimzi;
 mod worker;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -42,4 +43,9 @@ pub async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Option<
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
+}
+
+/// A test that panics must not take a stand-in down with it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,7 +9,7 @@ mod world;
 
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 
 pub use self::world::World;
 use crate::jars::run;
-use crate::until;
+use crate::{locked, until};
 
 const TICK: Duration = Duration::from_millis(20);
 
@@ -34,10 +34,6 @@ pub struct Liftbridge {
     /// A real cluster has none, and its world is not used.
     tasks: JoinSet<()>,
     world: Shared,
-}
-
-fn locked(world: &Shared) -> MutexGuard<'_, World> {
-    world.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Liftbridge {

@@ -6,7 +6,7 @@ mod daemon;
 pub mod sandbox;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use crate::kubernetes::{Front, Namespace};
+use crate::locked;
 
 pub const PIPELINE: &str = "Pipeline";
 pub const MONO_VERTEX: &str = "MonoVertex";
@@ -85,10 +86,6 @@ impl Numaflow {
     pub fn world(&self) -> MutexGuard<'_, World> {
         locked(&self.world)
     }
-}
-
-fn locked(world: &Shared) -> MutexGuard<'_, World> {
-    world.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Without it, every pipeline in the namespace fails.
