@@ -5,5 +5,9 @@ export default defineConfig({
   root: "ui",
   plugins: [react()],
   // The page is loaded from the app itself, and its content policy allows no data: URLs.
-  build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1000 },
+  build: {
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 1000,
+    license: { fileName: "licences.md" },
+  },
 });

@@ -10,7 +10,7 @@ use tauri::{AppHandle, Manager as _, Window, WindowEvent, Wry};
 use tauri_plugin_dialog::{DialogExt as _, MessageDialogButtons, MessageDialogKind};
 use tauri_plugin_notification::NotificationExt as _;
 
-use crate::Shell;
+use crate::shell::engine;
 use crate::tray::Tray;
 
 /// Opening the app again shows its window, which is the way back on a desktop with no tray. On Linux,
@@ -25,8 +25,10 @@ pub fn one_instance(folder: Option<&Path>) -> TauriPlugin<Wry> {
 }
 
 pub fn listener(app: AppHandle) -> impl FnMut(Bulletin) {
-    let mut tray = Tray::create(&app);
+    let mut tray = None;
     move |Bulletin { overview, notices, settings }| {
+        // Loading the tray's library would delay the window, so it waits for the first bulletin.
+        let tray = tray.get_or_insert_with(|| Tray::create(&app));
         if let Some(Err(error)) = tray.as_mut().map(|tray| tray.show(&overview)) {
             tracing::warn!("the tray icon was not changed: {error}");
         }
@@ -55,8 +57,7 @@ pub fn show_window(app: &AppHandle) {
 pub fn on_window_event(window: &Window, event: &WindowEvent) {
     if let WindowEvent::CloseRequested { api, .. } = event {
         api.prevent_close();
-        let engine = window.state::<Shell>().engine.clone();
-        let settings = engine.and_then(|engine| block_on(engine.watch_settings()));
+        let settings = engine(window.app_handle()).and_then(|it| block_on(it.watch_settings()));
         match settings.is_ok_and(|settings| settings.outlives_window) {
             true => drop(window.hide()),
             false => quit(window.app_handle()),
@@ -66,8 +67,7 @@ pub fn on_window_event(window: &Window, event: &WindowEvent) {
 
 /// Work that is cut off stays half way until Penstock runs again, so it asks first.
 pub fn quit(app: &AppHandle) {
-    let engine = &app.state::<Shell>().inner().engine;
-    let warnings = engine.as_ref().map(|engine| engine.unfinished_business()).unwrap_or_default();
+    let warnings = engine(app).map(|engine| engine.unfinished_business()).unwrap_or_default();
     if warnings.is_empty() {
         return app.exit(0);
     }

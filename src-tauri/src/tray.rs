@@ -7,7 +7,7 @@ use tauri::menu::{Menu, MenuItem};
 use tauri::tray::{TrayIcon, TrayIconBuilder};
 use tauri::{AppHandle, Wry, include_image};
 
-use crate::presence;
+use crate::menu::{OPEN, QUIT};
 
 pub struct Tray {
     icon: TrayIcon,
@@ -28,17 +28,9 @@ impl Tray {
     fn build(app: &AppHandle) -> tauri::Result<Self> {
         let item = |id, text, enabled| MenuItem::with_id(app, id, text, enabled, None::<&str>);
         let summary = item("summary", "Starting", false)?;
-        let menu = Menu::with_items(
-            app,
-            &[&summary, &item("open", "Open Penstock", true)?, &item("quit", "Quit", true)?],
-        )?;
-        let icon = TrayIconBuilder::new().icon(picture(Severity::Note)).menu(&menu).on_menu_event(
-            |app, event| match event.id.as_ref() {
-                "open" => presence::show_window(app),
-                "quit" => presence::quit(app),
-                _ => {}
-            },
-        );
+        let menu =
+            Menu::with_items(app, &[&summary, &item(OPEN, OPEN, true)?, &item(QUIT, QUIT, true)?])?;
+        let icon = TrayIconBuilder::new().icon(picture(Severity::Note)).menu(&menu);
         Ok(Self { icon: icon.build(app)?, summary, shown: None })
     }
 

@@ -15,11 +15,13 @@ import { createRoot } from "react-dom/client";
 import { followChanges, queryClient } from "./api/queries";
 import { App } from "./shell/App";
 import { listenForKeys } from "./shell/commands";
+import { followMenus } from "./shell/menus";
 import { applyTheme } from "./shell/preferences";
 
 applyTheme();
 listenForKeys();
-followChanges();
+void followChanges();
+followMenus();
 
 const root = document.getElementById("root");
 if (root) {

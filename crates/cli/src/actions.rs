@@ -9,6 +9,7 @@ use penstock_engine::{AT_ONCE, HistoryFilter, OperationView, Planned, Selection}
 use penstock_model::action::{Action, Order};
 use penstock_model::diagnosis::RestartHelps;
 use penstock_model::operation::{Kind, Operation};
+use penstock_model::printable::printable;
 use penstock_model::text::count;
 use penstock_model::{Problem, Result};
 use serde_json::json;
@@ -16,7 +17,7 @@ use serde_json::json;
 use crate::Context;
 use crate::arguments::Targets;
 use crate::following::{Ask, Subject, print_result};
-use crate::output::{Exit, block, complain, line, local_time, printable, remark, table, word};
+use crate::output::{Exit, block, complain, line, local_time, remark, table, word};
 
 /// The journal can be read without the cluster, so `operations` waits only briefly for it.
 const OUTSIDE_CHANGES_PATIENCE: Duration = Duration::from_secs(2);

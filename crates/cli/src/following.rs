@@ -7,12 +7,13 @@ use indicatif::ProgressBar;
 use penstock_engine::{Engine, OperationView};
 use penstock_model::action::Order;
 use penstock_model::operation::{Entry, Operation};
+use penstock_model::printable::printable;
 use penstock_model::{Code, Problem, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::Context;
-use crate::output::{Exit, line, printable, remark};
+use crate::output::{Exit, line, remark};
 use crate::signals::Signals;
 
 /// The repairs that this process follows and that a signal must cancel, by id.

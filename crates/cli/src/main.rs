@@ -57,7 +57,18 @@ async fn main() {
     std::process::exit(exit as i32);
 }
 
+fn print_completions(shell: clap_complete::Shell) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "penstock", &mut script);
+    output::raw(&String::from_utf8_lossy(&script));
+    Exit::Done
+}
+
 async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
+    // Every new shell may ask for these, and so does a packager, who has no data folder.
+    if let Command::Completions { shell } = arguments.command {
+        return Ok(print_completions(shell));
+    }
     let folder = penstock_engine::data_folder()?;
     let engine = Engine::open(&folder, Origin::Cli)?;
     penstock_engine::logging::start(&folder);
@@ -88,12 +99,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Delete { workload, grace, yes } => {
             config::delete(&context, &workload, grace, yes).await
         }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "penstock", &mut script);
-            output::raw(&String::from_utf8_lossy(&script));
-            Ok(Exit::Done)
-        }
+        Command::Completions { shell } => Ok(print_completions(shell)),
         Command::Operations { workload, id } => actions::operations(&context, workload, id).await,
         Command::Diagnose(subject) => diagnose::run(&context, subject).await,
         Command::FindBadRecord { workload } => bad_records::run(&context, workload).await,

@@ -5,6 +5,7 @@ use std::io::Write as _;
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
+use penstock_model::printable::{printable, printable_json};
 use penstock_model::{Code, Problem};
 use serde::Serialize;
 use serde_json::json;
@@ -110,7 +111,7 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("documents have only string keys")
+    printable_json(&serde_json::to_string(value).expect("documents have only string keys"))
 }
 
 /// A value that JSON spells as one word, such as `restart-failed`.
@@ -126,26 +127,9 @@ pub fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S%.3f").to_string()
 }
 
-/// Escapes control characters, and those that reverse the direction of text.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            true => shown.extend(c.escape_default()),
-            false => shown.push(c),
-        }
-    }
-    shown
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn escape_sequences_are_shown_not_obeyed() {
-        assert_eq!(printable("注\u{1b}[2J\r\u{9b}\u{202e}"), "注\\u{1b}[2J\\r\\u{9b}\\u{202e}");
-    }
 
     #[test]
     fn a_failure_outranks_a_refusal() {

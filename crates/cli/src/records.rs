@@ -1,11 +1,12 @@
 //! Prints records as they are read, so that memory stays flat.
 
 use penstock_model::Problem;
+use penstock_model::printable::printable;
 use penstock_model::record::{Encoding, Form, RecordLine};
 use penstock_model::text::clip;
 use serde_json::{Value, json};
 
-use crate::output::{Exit, Output, complain, dash, local_time, printable, raw, remark, to_json};
+use crate::output::{Exit, Output, complain, dash, local_time, raw, remark, to_json};
 
 /// How much of a key or value is shown to people. `--json` has the whole.
 const SHOWN_CHARS: usize = 2000;

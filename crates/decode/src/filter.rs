@@ -9,6 +9,8 @@ use penstock_model::record::Record;
 use penstock_model::text::clip;
 use penstock_model::{Problem, Result};
 
+use crate::fields::Fields;
+
 const VARIABLES: [&str; 4] = ["$key", "$headers", "$partition", "$offset"];
 /// A search cannot be cancelled in the middle of a record, so a condition must end. It must not end
 /// the process or read its environment either.
@@ -32,6 +34,7 @@ pub struct Filter {
     program: jaq_core::Filter<JustLut<Val>>,
     /// Most conditions need none, and they cost as much to prepare as the value does.
     uses_variables: bool,
+    fields: Option<Fields>,
 }
 
 impl Filter {
@@ -61,13 +64,16 @@ impl Filter {
                 let name = errors.iter().flat_map(|(_, errors)| errors).next().map_or("", |(name, _)| name);
                 invalid(format!("“{name}” is not defined; a field starts with a dot, and text is in double quotes"))
             })?;
-        Ok(Self { program, uses_variables: VARIABLES.iter().any(|name| mentions(&tokens, name)) })
+        let uses_variables = VARIABLES.iter().any(|name| mentions(&tokens, name));
+        Ok(Self { program, uses_variables, fields: Fields::of(code) })
     }
 
     /// Whether any result is true, or why the condition does not apply. The key and the value are
     /// already decoded.
     pub fn holds(&self, record: &Record<&[u8]>, partition: i32) -> Result<bool, String> {
-        let value = record.value.map_or(Some(Val::Null), json).ok_or("the value is not JSON")?;
+        let read =
+            |bytes| self.fields.as_ref().and_then(|it| it.read(bytes)).or_else(|| json(bytes));
+        let value = record.value.map_or(Some(Val::Null), read).ok_or("the value is not JSON")?;
         let variables = match self.uses_variables {
             true => variables(record, partition),
             false => Default::default(),
@@ -114,7 +120,7 @@ fn variables(record: &Record<&[u8]>, partition: i32) -> [Val; 4] {
 }
 
 /// The parser recurses, so depth is checked first.
-fn json(bytes: &[u8]) -> Option<Val> {
+pub fn json(bytes: &[u8]) -> Option<Val> {
     (!nests_too_deeply(bytes)).then(|| read::parse_single(bytes).ok()).flatten()
 }
 
@@ -192,6 +198,40 @@ mod tests {
             ),
         ] {
             assert_eq!(holds(code, order), Ok(expected), "{code}");
+        }
+    }
+
+    #[test]
+    fn reading_only_some_fields_gives_the_same_verdicts() {
+        let narrow = [
+            ".a == 1 and .b.c > 1",
+            ".list[.a] == 7",
+            ".list[.a:] | length == 1",
+            r#""\(.a)-\(.b.c)" == "1-2""#,
+            r#"(.text | test("^x")) or .["a"] == -.a"#,
+            "[.a, .missing // 4] == [1, 4]",
+            ".a.deeper",
+        ];
+        let wide =
+            [". | length == 4", ".a as $a | .b.c > $a", r#"has("list")"#, ".[] == 1", ".[.text]"];
+        let values = [
+            r#"{"a":1,"b":{"c":2},"list":[6,7],"text":"a"}"#,
+            r#"{"a":2,"a":1,"b":{"c":0},"text":"xy"}"#,
+            r#"{"\u0061":1,"b":{"c":NaN}}"#,
+            r#"{"a":1,"b":{"c":2}} and more"#,
+            r#"{"a":1,"b":{"c":2},"cut":"#,
+            "[1]",
+        ];
+        for code in narrow.iter().chain(&wide) {
+            let filter = Filter::new(code).unwrap();
+            assert_eq!(filter.fields.is_some(), narrow.contains(code), "{code}");
+            for value in values {
+                assert_eq!(
+                    holds(code, value),
+                    holds(&format!(". | ({code})"), value),
+                    "{code} {value}"
+                );
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 //! The crate only reads the registry. It must never know where a record came from.
 
 mod avro;
+mod fields;
 mod filter;
 mod protobuf;
 mod registry;

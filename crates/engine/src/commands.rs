@@ -24,7 +24,7 @@ use crate::maintenance::WindowView;
 use crate::report::{CollectedReport, ReportFormat, ReportRequest};
 use crate::topics::Topic;
 use crate::watch::{AutoRestart, Expiry, LagHistory, Overview};
-use crate::workloads::WorkloadList;
+use crate::workloads::{ListChanges, Revision};
 use crate::{
     Batch, ConfigDraft, ConfigPreview, ConfigVersion, ConsoleRequest, Draft, Engine, GroupPage,
     HistoryFilter, ManifestDraft, ManifestPreview, OffsetEdit, OffsetPreview, OperationView,
@@ -77,7 +77,7 @@ commands! {
     import_team_file(path: PathBuf) -> Vec<Shared>;
     refresh(connection: String) -> ();
     refresh_workload(connection: String, name: String) -> ();
-    workloads(connection: String) -> WorkloadList;
+    list_changes(connection: String, since: Revision, goes_on: bool) -> ListChanges;
     workload(connection: String, name: String) -> WorkloadDetail;
     reveal(connection: String, name: String, key: String) -> String;
     workers(connection: String) -> Vec<WorkerLoad>;

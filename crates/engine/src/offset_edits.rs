@@ -261,11 +261,12 @@ fn source_shifts(
         notes.push(
             "The source starts afresh, as if it were new. It may copy everything again.".into(),
         );
-        return current.iter().map(|old| Shift::of_source(old, &old.as_in(&[]))).collect();
+        return current.iter().map(|old| Shift::of_source(old, &old.cleared())).collect();
     };
     notes.push("Only the connector knows what its offsets mean, so skipped and replayed records cannot be counted.".into());
+    let find = StoredOffset::finder(current);
     let shift = |entry: &mut StoredOffset| {
-        let old = entry.as_in(current);
+        let old = find(entry);
         entry.partition.clone_from(&old.partition);
         if old.is_cleared() && !entry.is_cleared() {
             notes.push(format!(

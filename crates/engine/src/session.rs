@@ -22,6 +22,7 @@ use tokio::sync::{Notify, OnceCell};
 
 use crate::connections::Vault;
 use crate::watch::Watched;
+use crate::workloads::Sent;
 use crate::{blocking, locked};
 
 /// Repeating a refused login can lock the account, and repeating a keychain prompt is a nuisance.
@@ -43,6 +44,7 @@ pub struct Session {
     pub kafka: Option<Kafka>,
     /// The servers whose certificates are not checked in full.
     pub unverified: Vec<&'static str>,
+    pub sent: Mutex<Sent>,
     vault: Vault,
     adapter: OnceCell<Arc<dyn Adapter>>,
     decoder: OnceCell<Decoder>,
@@ -111,6 +113,7 @@ impl Session {
             kafka: vault.kafka(),
             unverified: vault.unverified(),
             connection,
+            sent: Mutex::default(),
             vault,
             adapter: OnceCell::new(),
             decoder: OnceCell::new(),

@@ -157,6 +157,10 @@ impl Client {
             if body.len() + chunk.len() > LIMIT {
                 return Err(too_large());
             }
+            // Doubling could take twice the limit.
+            if body.capacity() < body.len() + chunk.len() {
+                body.reserve_exact(body.len().max(chunk.len()).min(LIMIT - body.len()));
+            }
             body.extend_from_slice(&chunk);
         }
         Ok(body)

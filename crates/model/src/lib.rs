@@ -20,6 +20,7 @@ pub mod msk;
 pub mod numaflow;
 pub mod offsets;
 pub mod operation;
+pub mod printable;
 pub mod problem;
 mod properties;
 pub mod record;
@@ -32,6 +33,8 @@ pub mod trace;
 pub mod watch;
 pub mod workload;
 
+#[cfg(test)]
+mod fuzz;
 #[cfg(test)]
 mod testing;
 

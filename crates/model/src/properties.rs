@@ -1,6 +1,6 @@
 //! Java's `.properties` files.
 
-use java_properties::{PropertiesIter, PropertiesWriter};
+use java_properties::PropertiesIter;
 
 use crate::{Problem, Result};
 
@@ -20,13 +20,33 @@ pub fn parse(text: &str) -> Result<Vec<(String, String)>> {
     Ok(pairs)
 }
 
-pub fn write<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<String> {
-    let mut bytes = Vec::new();
-    let mut writer = PropertiesWriter::new_with_encoding(&mut bytes, encoding_rs::UTF_8);
-    pairs
-        .into_iter()
-        .try_for_each(|(key, value)| writer.write(key, value))
-        .map_err(Problem::internal)?;
-    writer.finish().map_err(Problem::internal)?;
-    String::from_utf8(bytes).map_err(Problem::internal)
+/// The library's writer leaves out the zeros of `\u0001`, which then reads back as something else.
+pub fn write<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let escaped = |text: &str| -> String {
+        let escape = |c: char| match c {
+            '\\' | ' ' | ':' | '=' | '!' | '#' => format!("\\{c}"),
+            '\t' | '\r' | '\n' => c.escape_default().to_string(),
+            _ if c.is_control() || c.is_whitespace() || c == '\u{feff}' => {
+                format!("\\u{:04x}", u32::from(c))
+            }
+            _ => c.to_string(),
+        };
+        text.chars().map(escape).collect()
+    };
+    pairs.into_iter().map(|(key, value)| format!("{}={}\n", escaped(key), escaped(value))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_delimiter_that_is_a_control_character_reads_back() {
+        let pairs = [("delimiter", "\u{1}abc"), ("pad", "x\u{a0}")];
+        assert_eq!(write(pairs), "delimiter=\\u0001abc\npad=x\\u00a0\n");
+        assert_eq!(
+            parse(&write(pairs)).unwrap(),
+            pairs.map(|(key, value)| (key.into(), value.into()))
+        );
+    }
 }

@@ -7,6 +7,7 @@
 mod baselines;
 mod configs;
 mod connections;
+mod integrity;
 mod journal;
 mod log_levels;
 mod maintenance;
@@ -18,12 +19,14 @@ mod secrets;
 mod tests;
 mod watching;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use penstock_model::{Code, Problem, Result};
 use rusqlite::TransactionBehavior;
+use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -69,28 +72,8 @@ impl Store {
         // One process at a time sets the folder up: SQLite does not wait when it switches to WAL.
         let setting_up = owner::lock_folder(folder).map_err(|error| failed(&error))?;
         let owner = Owner::register(folder).map_err(|error| failed(&error))?;
-        let mut database = rusqlite::Connection::open(&path).map_err(|error| failed(&error))?;
-        database.busy_timeout(Duration::from_secs(10)).map_err(|error| failed(&error))?;
-        let version: i64 = database
-            .pragma_query_value(None, "user_version", |row| row.get(0))
-            .map_err(|error| failed(&error))?;
-        if version > MIGRATIONS.len() as i64 {
-            let message = format!(
-                "{} was written by a newer Penstock, and was left as it is.",
-                path.display()
-            );
-            return Err(Problem::new(Code::Storage, message).remedy("Upgrade Penstock."));
-        }
-        database
-            .execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
-            )
-            .map_err(|error| failed(&error))?;
-        Migrations::from_slice(MIGRATIONS)
-            .to_latest(&mut database)
-            .map_err(|error| failed(&error))?;
+        let database = open_database(&path)?;
         drop(setting_up);
-        database.set_transaction_behavior(TransactionBehavior::Immediate);
         Ok(Self { database: Mutex::new(database), path, owner })
     }
 
@@ -111,8 +94,39 @@ impl Store {
         call: impl FnOnce(&mut rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let mut database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
-        call(&mut database).map_err(|error| storage_problem(&self.path, &error))
+        call(&mut database).map_err(|error| {
+            if integrity::is_damage(&error) {
+                integrity::stop_writing(&database, &self.path);
+            }
+            database_problem(&self.path, &error)
+        })
     }
+}
+
+fn open_database(path: &Path) -> Result<rusqlite::Connection> {
+    const KEEP_APART: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+    let failed = |error| database_problem(path, &error);
+    let mut database = rusqlite::Connection::open(path).map_err(failed)?;
+    // Closing would otherwise copy SQLite's log of recent writes into a file that was just refused.
+    database.set_db_config(KEEP_APART, true).map_err(failed)?;
+    database.busy_timeout(Duration::from_secs(10)).map_err(failed)?;
+    let version: i64 =
+        database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)?;
+    if version > MIGRATIONS.len() as i64 {
+        let message =
+            format!("{} was written by a newer Penstock, and was left as it is.", path.display());
+        return Err(Problem::new(Code::Storage, message).remedy("Upgrade Penstock."));
+    }
+    if let Some(damage) = integrity::damage(&database, path) {
+        return Err(damaged(path, &damage));
+    }
+    database.set_db_config(KEEP_APART, false).map_err(failed)?;
+    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON";
+    database.execute_batch(settings).map_err(failed)?;
+    let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut database);
+    migrated.map_err(|error| storage_problem(path, &error))?;
+    database.set_transaction_behavior(TransactionBehavior::Immediate);
+    Ok(database)
 }
 
 fn private_folder(folder: &Path) -> std::io::Result<()> {
@@ -123,8 +137,20 @@ fn private_folder(folder: &Path) -> std::io::Result<()> {
 }
 
 fn storage_problem(path: &Path, error: &dyn ToString) -> Problem {
-    Problem::new(Code::Storage, format!("Penstock cannot use {}: {}.", path.display(), error.to_string()))
-        .remedy("Check the folder's permissions and free space. If the file is damaged, move it aside to start afresh.")
+    Problem::new(
+        Code::Storage,
+        format!("Penstock cannot use {}: {}.", path.display(), error.to_string()),
+    )
+    .remedy("Check the folder's permissions and free space.")
+}
+
+fn database_problem(path: &Path, error: &rusqlite::Error) -> Problem {
+    if integrity::is_damage(error) { damaged(path, error) } else { storage_problem(path, error) }
+}
+
+fn damaged(path: &Path, how: &dyn Display) -> Problem {
+    Problem::new(Code::Storage, format!("{} is damaged, and was left as it is: {how}.", path.display()))
+        .remedy("Quit Penstock. Then restore the data folder from a backup, or move it aside to start afresh.")
 }
 
 fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {

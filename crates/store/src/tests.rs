@@ -158,17 +158,23 @@ fn our_own_change_is_not_an_outside_one_even_to_a_slow_look() {
 
 #[test]
 fn a_newer_or_damaged_database_is_refused_and_kept() {
+    const PAGE: usize = 4096;
     let (folder, store) = store();
-    store.with(|database| database.pragma_update(None, "user_version", 99)).unwrap();
     drop(store);
     let path = folder.path().join("penstock.db");
-    for (content, cause) in
-        [(std::fs::read(&path).unwrap(), "newer Penstock"), (vec![7; 4096], "not a database")]
-    {
+    let whole = std::fs::read(&path).unwrap();
+    let with = |at: usize, bytes: &[u8]| [&whole[..at], bytes, &whole[at + bytes.len()..]].concat();
+    for (content, cause) in [
+        (with(60, &[0, 0, 0, 99]), "newer Penstock"),
+        (vec![7; PAGE], "is damaged, and was left as it is: file is not a database"),
+        (whole[..PAGE * 3].to_vec(), "is damaged"),
+        // No statement that opening runs would read this page.
+        (with(whole.len() - PAGE, &[7; PAGE]), "is damaged"),
+    ] {
         std::fs::write(&path, &content).unwrap();
         let problem = Store::open(folder.path()).err().unwrap();
         assert!(problem.message.contains(cause), "{problem}");
-        assert_eq!(std::fs::read(&path).unwrap(), content);
+        assert!(std::fs::read(&path).unwrap() == content);
     }
 }
 

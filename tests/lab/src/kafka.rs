@@ -1,8 +1,10 @@
 //! Topics and records on the lab's broker.
 
+use std::io::{Read as _, Write as _};
+use std::net::TcpStream;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rdkafka::ClientConfig;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
@@ -73,6 +75,27 @@ impl Lab {
         };
         for result in self.admin()?.create_topics([&topic], &AdminOptions::new()).await? {
             result.map_err(|(topic, code)| anyhow!("{topic} was not created: {code}"))?;
+        }
+        Ok(())
+    }
+
+    /// Gives each group this position on the topic's first partition. librdkafka would need a client
+    /// for each group, so this writes version 2 of Kafka's OffsetCommit itself.
+    pub fn commit(&self, groups: &[String], topic: &str, position: i64) -> Result<()> {
+        let text = |text: &str| [&(text.len() as i16).to_be_bytes(), text.as_bytes()].concat();
+        let (header, one, none) = ([0, 8, 0, 2, 0, 0, 0, 0, 0, 0], 1_i32.to_be_bytes(), text(""));
+        let no_member_or_retention = [&[0xff; 4], &none[..], &[0xff; 8]].concat();
+        let offsets =
+            [&one[..], &text(topic), &one, &[0; 4], &position.to_be_bytes(), &none].concat();
+        let mut broker = TcpStream::connect(&self.bootstrap)?;
+        for group in groups {
+            let request = [&header[..], &text(group), &no_member_or_retention, &offsets].concat();
+            broker.write_all(&[&(request.len() as i32).to_be_bytes(), &request[..]].concat())?;
+            let mut length = [0; 4];
+            broker.read_exact(&mut length)?;
+            let mut reply = vec![0; u32::from_be_bytes(length) as usize];
+            broker.read_exact(&mut reply)?;
+            ensure!(reply.ends_with(&[0, 0]), "{group} did not commit: {reply:?}");
         }
         Ok(())
     }

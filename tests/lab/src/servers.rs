@@ -20,7 +20,7 @@ pub struct Lab {
     /// Holds the servers' data and logs. Connectors may keep files here too.
     pub folder: PathBuf,
     pub(crate) http: reqwest::Client,
-    _servers: Vec<Server>,
+    servers: Vec<Server>,
 }
 
 pub(crate) struct Server {
@@ -94,13 +94,12 @@ impl Broker {
         let format =
             ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", "broker.properties"];
         jars::run(java(&class_path, folder).args(format).args(format_options))?;
-        let server = Server::start(
-            &class_path,
-            folder,
-            "broker",
-            &["lab.Tether", "kafka.Kafka", "broker.properties"],
-        )?;
-        Ok(Self { bootstrap, server })
+        Ok(Self { bootstrap, server: Self::run(folder)? })
+    }
+
+    fn run(folder: &Path) -> Result<Server> {
+        let main = ["lab.Tether", "kafka.Kafka", "broker.properties"];
+        Server::start(&jars::class_path()?, folder, "broker", &main)
     }
 }
 
@@ -118,6 +117,37 @@ impl Lab {
         .await
     }
 
+    /// A broker, and two workers of one cluster, which give up on a lost server within seconds. The
+    /// first holds the broker, and its worker is the leader.
+    pub async fn pair(folder: &Path) -> Result<(Self, Self)> {
+        const BROKER: &str = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500";
+        const WORKER: &str = "offset.flush.interval.ms=500
+            scheduled.rebalance.max.delay.ms=0
+            session.timeout.ms=6000
+            heartbeat.interval.ms=1000
+            consumer.session.timeout.ms=6000
+            consumer.heartbeat.interval.ms=1000";
+        let broker = Broker::start(folder, &[], BROKER, &[])?;
+        let first = Self::with_broker(broker, folder, WorkerSpec::new("pair", WORKER)?).await?;
+        let second = first.another_cluster("pair", WORKER).await?;
+        Ok((first, second))
+    }
+
+    /// As `kill -9` does.
+    pub fn kill_worker(&mut self) {
+        self.servers.retain(Server::is_broker);
+    }
+
+    pub fn kill_broker(&mut self) {
+        self.servers.retain(|server| !server.is_broker());
+    }
+
+    /// It has its old data and address, and takes some seconds to be ready.
+    pub fn restart_broker(&mut self) -> Result<()> {
+        self.servers.push(Broker::run(&self.folder)?);
+        Ok(())
+    }
+
     /// The same servers, for a task that needs its own handle. It does not keep them running.
     pub(crate) fn handle(&self) -> Self {
         let Self { bootstrap, connect_url, folder, http, .. } = self;
@@ -126,7 +156,7 @@ impl Lab {
             connect_url: connect_url.clone(),
             folder: folder.clone(),
             http: http.clone(),
-            _servers: Vec::new(),
+            servers: Vec::new(),
         }
     }
 
@@ -140,6 +170,13 @@ impl Lab {
             WorkerSpec::new(name, settings)?,
         )
         .await
+    }
+
+    /// One of Kafka's own command line tools, by its main class, pointed at this broker.
+    pub fn tool(&self, class: &str) -> Result<Command> {
+        let mut command = java(&jars::class_path()?, &self.folder);
+        command.args([class, "--bootstrap-server", &self.bootstrap]);
+        Ok(command)
     }
 
     /// The same, of an older release. It has only Kafka's own file connectors.
@@ -194,7 +231,7 @@ impl Lab {
             &mut servers,
         )
         .await?;
-        Ok(Self { bootstrap, connect_url, folder: folder.to_owned(), http, _servers: servers })
+        Ok(Self { bootstrap, connect_url, folder: folder.to_owned(), http, servers })
     }
 }
 
@@ -236,6 +273,10 @@ impl Server {
         arguments: &[&str],
     ) -> Result<Self> {
         Self::run(java(class_path, folder).args(arguments), folder, name)
+    }
+
+    fn is_broker(&self) -> bool {
+        self.log.ends_with("broker.log")
     }
 
     /// The program must end when its standard input closes.

@@ -7,5 +7,5 @@ mod liftbridge;
 mod msk;
 mod real;
 mod scripted;
-mod support;
+mod sturdy;
 mod window;

@@ -36,6 +36,27 @@ export function pick(): Promise<string | null> {
   return ask("pick");
 }
 
-export function launchNotice(): Promise<string | null> {
-  return ask("launch_notice");
+interface About {
+  version: string;
+  platform: string;
+  data_folder: string | null;
+  /** A message from whatever launched the app. */
+  notice: string | null;
+}
+
+export function about(): Promise<About> {
+  return ask("about");
+}
+
+export function openLogs(): Promise<null> {
+  return ask("open_logs");
+}
+
+export function onMenuChoice(listener: (label: string) => void): Promise<null> {
+  return ask("follow_menu", { page: new Channel(listener) });
+}
+
+/** For the title bar, the menu bar and the system's dialogs. With null they follow the system. */
+export function setFrameTheme(theme: "light" | "dark" | null): Promise<null> {
+  return ask("set_theme", { theme });
 }

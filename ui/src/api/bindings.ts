@@ -514,6 +514,20 @@ trace: string | null,
  */
 letters: Array<Letter>, };
 
+export type ListChanges = {
+/**
+ * On a first page. Its `rows` are left out.
+ */
+list: WorkloadList | null,
+/**
+ * Every row's name, if their order is news.
+ */
+order: Array<string> | null, changed: Array<WorkloadRow>,
+/**
+ * What to ask with next.
+ */
+since: Revision, has_more: boolean, };
+
 export type Logger = { name: string, level: string,
 /**
  * What a reset returns it to, if Penstock changed it.
@@ -881,6 +895,11 @@ only_if_it_helps: boolean, };
  * What auto-restart makes of a workload now. These names are public: add, never rename.
  */
 export type RestartStanding = "off" | "watching" | "due" | "waiting" | "used-up" | "would-not-help" | "resting" | "read-only" | "in-maintenance" | "busy" | "stale";
+
+/**
+ * Counts this process's changes, so it stays far below what JavaScript can hold.
+ */
+export type Revision = number;
 
 /**
  * How a changed manifest is put into effect.
@@ -1308,7 +1327,7 @@ export type Commands = {
   import_team_file: { args: { path: string }, result: Array<Shared> };
   refresh: { args: { connection: string }, result: null };
   refresh_workload: { args: { connection: string, name: string }, result: null };
-  workloads: { args: { connection: string }, result: WorkloadList };
+  list_changes: { args: { connection: string, since: Revision, goes_on: boolean }, result: ListChanges };
   workload: { args: { connection: string, name: string }, result: WorkloadDetail };
   reveal: { args: { connection: string, name: string, key: string }, result: string };
   workers: { args: { connection: string }, result: Array<WorkerLoad> };

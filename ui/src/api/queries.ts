@@ -1,8 +1,16 @@
 // The engine polls the clusters and announces changes. The window only reads again what changed.
-import { type Query, QueryClient, useQuery, type UseQueryOptions } from "@tanstack/react-query";
+import {
+  type Query,
+  QueryClient,
+  queryOptions,
+  useQuery,
+  type UseQueryOptions,
+} from "@tanstack/react-query";
 
+import { sleep, whenVisible } from "../common/visibility";
 import { call, type CommandName, subscribe } from "./backend";
 import type { Change, Commands } from "./bindings";
+import { caughtUp, type HeldList } from "./workloadList";
 
 export const queryClient = new QueryClient({
   // The backend is in this process, so it answers whether or not the machine is online.
@@ -30,9 +38,25 @@ export function useBackend<Name extends CommandName>(
   });
 }
 
+/** Reading a list or a workload tells the engine that it is on screen, so it is read when quiet too. */
+export const STILL_LOOKING = { refetchInterval: 5000 };
+
+export function listQuery(connection: string) {
+  const queryKey = ["list_changes", { connection }];
+  return queryOptions({
+    queryKey,
+    queryFn: () =>
+      caughtUp(queryClient.getQueryData<HeldList>(queryKey), (since, goes_on) =>
+        call("list_changes", { connection, since, goes_on }),
+      ),
+    structuralSharing: false,
+    ...STILL_LOOKING,
+  });
+}
+
 const OF_WORKLOADS: CommandName[] = [
   "connections",
-  "workloads",
+  "list_changes",
   "workload",
   "workers",
   "overview",
@@ -67,29 +91,39 @@ const BATCH = 30;
 /** How long a batch's reads may hold up the next, which would cancel them. */
 const READING = 1000;
 
-const sleep = (milliseconds: number) => new Promise((wake) => setTimeout(wake, milliseconds));
+const BEFORE_TRYING_AGAIN = 2000;
 
-export function followChanges(): void {
-  const changes: Change[] = [];
+export async function followChanges(): Promise<void> {
+  // By their text, so that a long time hidden gathers only one of each.
+  const changes = new Map<string, Change>();
   let isReading = false;
   const readAll = async () => {
-    while (changes.length > 0) {
-      await sleep(BATCH);
-      const batch = changes.splice(0);
+    while (changes.size > 0) {
+      await sleep(BATCH).then(whenVisible);
+      const batch = [...changes.values()];
+      changes.clear();
       const predicate = (query: Query) => batch.some((change) => isOutdatedBy(change, query));
       // A first read that is still in flight may predate the change, and would not be restarted.
+      const inFlight = queryClient.getQueryCache().findAll({ predicate, fetchStatus: "fetching" });
+      const reads = inFlight.map((query) => query.promise ?? Promise.resolve());
+      await Promise.race([Promise.allSettled(reads), sleep(READING)]);
       await queryClient.cancelQueries({ predicate });
       await Promise.race([queryClient.invalidateQueries({ predicate }), sleep(READING)]);
     }
     isReading = false;
   };
   const note = (change: Change) => {
-    changes.push(change);
+    changes.set(JSON.stringify(change), change);
     if (!isReading) void readAll();
     isReading = true;
   };
-  // Whatever changed before the subscription began is caught by reading everything once more. If
-  // subscribing fails, so does every query, and they say why.
-  const catchUp = () => note({ changed: "everything" });
-  subscribe(note).then(catchUp, catchUp);
+  // While subscribing fails, so does every query, and they say why.
+  const trySubscribing = () =>
+    subscribe(note).then(
+      () => true,
+      () => false,
+    );
+  while (!(await trySubscribing())) await sleep(BEFORE_TRYING_AGAIN);
+  // Whatever changed before the subscription began is caught by reading everything once more.
+  note({ changed: "everything" });
 }

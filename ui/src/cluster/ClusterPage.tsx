@@ -1,16 +1,16 @@
 import "./cluster.css";
 
+import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft } from "lucide-react";
 
 import type { ConnectionView } from "../api/bindings";
-import { useBackend } from "../api/queries";
+import { listQuery, useBackend } from "../api/queries";
 import { DataState } from "../common/DataState";
 import { capitalise } from "../common/format";
 import { Table } from "../common/Table";
 import { useCommands } from "../shell/commands";
 import { go } from "../shell/navigation";
 import { ConnectionBar } from "../shell/TopBar";
-import { STILL_LOOKING } from "../workloads/ListPage";
 import { LogLevels } from "./LogLevels";
 
 function columns(...headings: string[]): [string, string][] {
@@ -19,7 +19,7 @@ function columns(...headings: string[]): [string, string][] {
 
 export function ClusterPage({ connection }: { connection: ConnectionView }) {
   const subject = { connection: connection.id };
-  const list = useBackend("workloads", subject, STILL_LOOKING).data;
+  const list = useQuery(listQuery(connection.id)).data;
   const workers = useBackend("workers", subject);
   const plugins = useBackend("plugins", subject);
   const back = () => go({ page: "list", ...subject });

@@ -51,3 +51,9 @@ export function time(at: string, { milliseconds = false, today = new Date() } = 
   const fraction = milliseconds ? `.${pad(t.getMilliseconds(), 3)}` : "";
   return (t.toDateString() === today.toDateString() ? "" : date) + clock + fraction;
 }
+
+/** Spells out control characters, and those that would reverse the text around them. */
+export function printable(text: string): string {
+  const spelt = (character: string) => `\\u{${character.charCodeAt(0).toString(16)}}`;
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, spelt);
+}

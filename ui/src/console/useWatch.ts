@@ -3,6 +3,7 @@ import { useCallback, useEffect, useRef, useState } from "react";
 import { call } from "../api/backend";
 import type { ConsoleRequest, Offset, Problem } from "../api/bindings";
 import { problemOf } from "../api/failure";
+import { sleep, whenVisible } from "../common/visibility";
 import type { Page } from "./buffer";
 import { atOffset, follow, positionOnly, type Read, type Step } from "./watch";
 
@@ -37,21 +38,16 @@ export function useWatch(target: Target, following: boolean, opensOn?: Offset) {
   );
 
   useEffect(() => {
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    let isOpen = true;
-    const tick = () => {
-      const usual = following ? follow : positionOnly;
-      void run((read, buffer) =>
-        (opensOn && !buffer ? atOffset(opensOn) : usual)(read, buffer),
-      ).then(() => {
-        if (isOpen) timer = setTimeout(tick, TICK);
-      });
+    const open = new AbortController();
+    const usual = following ? follow : positionOnly;
+    const tick = async () => {
+      while (!open.signal.aborted) {
+        await run((read, buffer) => (opensOn && !buffer ? atOffset(opensOn) : usual)(read, buffer));
+        await sleep(TICK).then(whenVisible);
+      }
     };
-    tick();
-    return () => {
-      isOpen = false;
-      clearTimeout(timer);
-    };
+    void tick();
+    return () => open.abort();
   }, [run, following, opensOn]);
 
   return { page, problem, run };

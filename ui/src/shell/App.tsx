@@ -1,9 +1,7 @@
 import "./shell.css";
 
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
-import { launchNotice } from "../api/backend";
 import type { ConnectionView } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { ClusterPage } from "../cluster/ClusterPage";
@@ -18,6 +16,7 @@ import { TopicsPage } from "../topics/TopicsPage";
 import { OverviewPage } from "../watching/OverviewPage";
 import { ListPage } from "../workloads/ListPage";
 import { WorkloadPage } from "../workloads/WorkloadPage";
+import { useAbout } from "./About";
 import { useCommands } from "./commands";
 import { globalCommands } from "./globalCommands";
 import { GlobalPage } from "./GlobalPage";
@@ -99,7 +98,7 @@ function Page({ connection, place }: { connection: ConnectionView; place?: Place
 }
 
 function LaunchNotice() {
-  const notice = useQuery({ queryKey: ["launch notice"], queryFn: launchNotice }).data;
+  const notice = useAbout()?.notice;
   const [dismissed, setDismissed] = useState(false);
   if (!notice || dismissed) return null;
   return (

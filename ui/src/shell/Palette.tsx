@@ -3,9 +3,8 @@ import { Command as List } from "cmdk";
 import { Plug } from "lucide-react";
 import { useState } from "react";
 
-import { call } from "../api/backend";
 import type { Connection } from "../api/bindings";
-import { useBackend } from "../api/queries";
+import { listQuery, useBackend } from "../api/queries";
 import { CommandLabel } from "../common/Button";
 import { closeDialog, Dialog } from "../common/Dialog";
 import { Name } from "../common/Name";
@@ -26,12 +25,7 @@ export function Palette() {
   const isHere = ({ id }: Connection) => Number("connection" in here && here.connection === id);
   const connections =
     useBackend("connections", {}).data?.toSorted((a, b) => isHere(b) - isHere(a)) ?? [];
-  const lists = useQueries({
-    queries: connections.map(({ id }) => ({
-      queryKey: ["workloads", { connection: id }],
-      queryFn: () => call("workloads", { connection: id }),
-    })),
-  });
+  const lists = useQueries({ queries: connections.map(({ id }) => listQuery(id)) });
 
   const matches = matcher(text);
   const workloads = connections

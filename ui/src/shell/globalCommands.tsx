@@ -1,5 +1,6 @@
 import {
   History,
+  Info,
   Keyboard,
   LayoutDashboard,
   Monitor,
@@ -13,6 +14,7 @@ import {
 import { openDialog } from "../common/Dialog";
 import { ConnectionDialog } from "../connections/ConnectionDialog";
 import { exportConnections, importConnections } from "../connections/TeamFile";
+import { About, openLogFolder } from "./About";
 import { type Command, MODIFIER } from "./commands";
 import { go } from "./navigation";
 import { Palette } from "./Palette";
@@ -66,6 +68,8 @@ export const themes: Command[] = [
   { label: "System theme", icon: Monitor, run: () => usePreferences.setState({ theme: "system" }) },
 ];
 
+const about: Command = { label: "About Penstock", icon: Info, run: () => openDialog(<About />) };
+
 export const globalCommands = [
   jumpTo,
   overview,
@@ -76,4 +80,6 @@ export const globalCommands = [
   exportConnections,
   ...themes,
   shortcuts,
+  openLogFolder,
+  about,
 ];

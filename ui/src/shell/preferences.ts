@@ -2,6 +2,9 @@
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 
+import { setFrameTheme } from "../api/backend";
+import { notifyFailure } from "./toasts";
+
 export type Theme = "system" | "light" | "dark";
 
 interface Preferences {
@@ -21,6 +24,14 @@ export function applyTheme(): void {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
   };
   systemIsDark.addEventListener("change", apply);
-  usePreferences.subscribe(apply);
   apply();
+
+  const applyToFrame = (theme: Theme) =>
+    void setFrameTheme(theme === "system" ? null : theme).catch(notifyFailure);
+  usePreferences.subscribe(({ theme }, earlier) => {
+    apply();
+    if (theme !== earlier.theme) applyToFrame(theme);
+  });
+  const { theme } = usePreferences.getState();
+  if (theme !== "system") applyToFrame(theme);
 }

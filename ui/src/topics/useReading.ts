@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "react";
 import { call } from "../api/backend";
 import type { Problem, TopicQuery } from "../api/bindings";
 import { problemOf } from "../api/failure";
+import { sleep, whenVisible } from "../common/visibility";
 import { type Reading, withBatch } from "./reading";
 
 /** "page" reads until it has a page of matches or reaches the end. "live" goes on for good. */
@@ -50,7 +51,8 @@ export function useReading(query: TopicQuery, firstPace: Pace) {
           // A tail outlasts a broker that is away, but a query that never worked will not.
           if (pace === "page" || !latest.current) break;
         }
-        await new Promise((resolve) => setTimeout(resolve, rest));
+        await sleep(rest);
+        if (pace === "live") await whenVisible();
       }
       if (!isOver()) setPace("idle");
     };

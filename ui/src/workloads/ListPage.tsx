@@ -1,10 +1,11 @@
 import "./workloads.css";
 
+import { useQuery } from "@tanstack/react-query";
 import { Asterisk, Ellipsis, ListChecks } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 
 import type { ConnectionView, WorkloadList, WorkloadRow } from "../api/bindings";
-import { useBackend } from "../api/queries";
+import { listQuery, useBackend } from "../api/queries";
 import { BulkButtons, idleCommand, maintenanceCommand } from "../bulk/BulkButtons";
 import { BulkDialog } from "../bulk/BulkDialog";
 import { Button, CommandButton, CommandMenu } from "../common/Button";
@@ -37,13 +38,10 @@ import { listView, type ListView, remember } from "./listViews";
 import { marked } from "./marking";
 import { StatusFilters } from "./StatusFilters";
 
-/** Reading the list also tells the engine that it is on screen, so it is read even when quiet. */
-export const STILL_LOOKING = { refetchInterval: 5000 };
-
 const MOST_GAPS = 3;
 
 export function ListPage({ connection }: { connection: ConnectionView }) {
-  const list = useBackend("workloads", { connection: connection.id }, STILL_LOOKING);
+  const list = useQuery(listQuery(connection.id));
   const { cluster, workers, rows } = list.data ?? {};
   const facts = connection.traits.shows_workers
     ? [
@@ -132,7 +130,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
   const shown = useMemo(() => arrange(rows, listing), [rows, listing]);
   // A row that the filter hides is not selected: nothing may act on what cannot be seen.
   const marks = useMemo(() => new Set(marking.names), [marking]);
-  const chosen = shown.filter((row) => marks.has(row.name));
+  const chosen = marks.size > 0 ? shown.filter((row) => marks.has(row.name)) : [];
   const selected = shown.find((row) => row.name === marking.cursor);
   const select = (row: WorkloadRow, gesture: Gesture = "only") =>
     change({ marking: marked(marking, shown.map(nameOf), row.name, gesture) });

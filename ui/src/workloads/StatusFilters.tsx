@@ -1,10 +1,11 @@
 import { TriangleAlert } from "lucide-react";
+import { useMemo } from "react";
 
 import type { Status, WorkloadRow } from "../api/bindings";
 import { Button, CommandButton } from "../common/Button";
 import { STATUS_LOOKS, StatusBadge } from "../common/StatusBadge";
 import { type Command, useCommands } from "../shell/commands";
-import { hasStatus, type StatusFilter } from "./listing";
+import type { StatusFilter } from "./listing";
 
 interface StatusFiltersProps {
   rows: WorkloadRow[];
@@ -21,13 +22,18 @@ export function StatusFilters({ rows, chosen, choose }: StatusFiltersProps) {
     run: () => toggle("faults"),
   };
   useCommands([faultsOnly]);
+  const counts = useMemo(() => {
+    const all = new Map<Status, number>();
+    for (const { status } of rows) all.set(status, (all.get(status) ?? 0) + 1);
+    return all;
+  }, [rows]);
   return (
     <>
       <Button aria-pressed={chosen === "all"} onClick={() => choose("all")}>
         All {rows.length}
       </Button>
       {(Object.keys(STATUS_LOOKS) as Status[]).map((status) => {
-        const n = rows.filter((row) => hasStatus(row, status)).length;
+        const n = counts.get(status) ?? 0;
         // A status that lasts a second would only make the other buttons jump.
         const isWorthAButton = n > 0 && STATUS_LOOKS[status][0] !== "busy";
         return (

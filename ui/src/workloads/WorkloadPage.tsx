@@ -4,7 +4,7 @@ import { useEffect, useState } from "react";
 
 import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { problemOf } from "../api/failure";
-import { ONCE, useBackend } from "../api/queries";
+import { ONCE, STILL_LOOKING, useBackend } from "../api/queries";
 import { Button, CommandMenu } from "../common/Button";
 import { Callout, DataState, Stale } from "../common/DataState";
 import { capitalise, partitionName } from "../common/format";
@@ -33,7 +33,6 @@ import { BrokerWarning } from "./BrokerWarning";
 import { ConfigTab } from "./ConfigTab";
 import { DeadLettersTab } from "./DeadLettersTab";
 import { FailureBanner } from "./FailureBanner";
-import { STILL_LOOKING } from "./ListPage";
 import { remember } from "./listViews";
 import { only } from "./marking";
 import { OffsetsTab } from "./OffsetsTab";

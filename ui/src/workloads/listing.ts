@@ -30,7 +30,7 @@ export function typeOf({ role, plugin }: WorkloadRow): string {
   return plugin ? `${capitalise(role)} · ${plugin}` : capitalise(role);
 }
 
-export function hasStatus(row: WorkloadRow, filter: StatusFilter): boolean {
+function hasStatus(row: WorkloadRow, filter: StatusFilter): boolean {
   return (
     filter === "all" ||
     (filter === "faults"

@@ -69,7 +69,6 @@ fn escaped(words: &str) -> String {
 fn verbatim(content: &str) -> String {
     let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    let content = content.replace(|c: char| c.is_control() && !"\n\t".contains(c), " ");
     format!("{fence}text\n{}\n{fence}", content.trim_end())
 }
 
@@ -104,6 +103,6 @@ mod tests {
         assert_eq!(escaped("<b>[a](b)</b> | *x*\n# y"), r"\<b\>\[a\](b)\</b\> \| \*x\* \# y");
         assert_eq!(escaped("  12. one-two"), r"12\. one-two");
         assert_eq!(text(&Text(Style::Code, "a|`b".into())), r"a\|\`b");
-        assert_eq!(verbatim("```\n\u{1b}x"), "````text\n```\n x\n````");
+        assert_eq!(verbatim("```\nx"), "````text\n```\nx\n````");
     }
 }

@@ -19,6 +19,7 @@ use penstock_model::diagnosis::Diagnosis;
 use penstock_model::flow::Flow;
 use penstock_model::offsets::{Lag, Offsets, RecordId};
 use penstock_model::operation::KeptTrace;
+use penstock_model::printable::{printable_json, printable_lines};
 use penstock_model::redact::Echoes;
 use penstock_model::stream::Partition;
 use penstock_model::trace::without_payloads;
@@ -240,13 +241,15 @@ impl Collected {
             true => self.secrets.text(text),
             false => without_payloads(&self.secrets.text(text)),
         };
+        let for_people = |text: &str| printable_lines(&clean(text));
+        let document = || layout::document(&self.report, &for_people);
         Ok(match format {
-            ReportFormat::Html => html::page(&layout::document(&self.report, &clean)),
-            ReportFormat::Markdown => markdown::page(&layout::document(&self.report, &clean)),
+            ReportFormat::Html => html::page(&document()),
+            ReportFormat::Markdown => markdown::page(&document()),
             ReportFormat::Json => {
                 let mut json = serde_json::to_value(&self.report).map_err(Problem::internal)?;
                 clean_json(&mut json, &clean);
-                format!("{json:#}\n")
+                printable_json(&format!("{json:#}\n"))
             }
         })
     }

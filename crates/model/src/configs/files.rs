@@ -67,9 +67,9 @@ impl Format {
     pub fn write(self, values: &Values) -> Result<String> {
         match self {
             Self::Json => Ok(format!("{:#}\n", json!(values))),
-            Self::Properties => {
-                properties::write(values.iter().map(|(key, value)| (key.as_str(), value.as_str())))
-            }
+            Self::Properties => Ok(properties::write(
+                values.iter().map(|(key, value)| (key.as_str(), value.as_str())),
+            )),
             Self::Yaml => to_yaml(values.clone()),
         }
     }

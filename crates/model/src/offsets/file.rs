@@ -1,6 +1,8 @@
 //! Reads the offsets that a person wrote down: Connect's own document, or the one that
 //! `penstock offsets --json` prints.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -47,10 +49,10 @@ pub fn parse_listing(text: &str) -> Result<Vec<StoredOffset>> {
         true => serde_json::from_str(text),
         false => serde_json::from_str(text).map(|Document { offsets }| offsets),
     };
-    let mut offsets: Vec<StoredOffset> = Vec::new();
+    let (mut offsets, mut seen) = (Vec::new(), HashSet::new());
     for (entry, number) in entries.map_err(|error| invalid(error.to_string()))?.iter().zip(1..) {
         let stored = stored(entry).map_err(|why| invalid(format!("entry {number} {why}")))?;
-        if offsets.iter().any(|earlier| earlier.is_for(&stored)) {
+        if !seen.insert(stored.key()) {
             return Err(invalid(format!(
                 "entry {number} repeats the partition {}",
                 stored.partition

@@ -1,5 +1,7 @@
 //! Offsets in the form that Connect reads and writes them, for sources and sinks alike.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
@@ -44,20 +46,24 @@ impl StoredOffset {
         self.offset.trim() == CLEARED
     }
 
-    /// Whether both are for one partition, however its JSON is spaced or ordered.
-    pub fn is_for(&self, other: &Self) -> bool {
-        self.partition == other.partition || value(&self.partition) == value(&other.partition)
+    /// The same for one partition, however its JSON is spaced or ordered.
+    pub fn key(&self) -> Value {
+        value(&self.partition)
     }
 
     pub fn has_the_offset_of(&self, other: &Self) -> bool {
         value(&self.offset) == value(&other.offset)
     }
 
-    /// This partition's entry among `stored`, or a cleared one.
     #[must_use]
-    pub fn as_in(&self, stored: &[Self]) -> Self {
-        let cleared = || Self { partition: self.partition.clone(), offset: CLEARED.to_owned() };
-        stored.iter().find(|entry| entry.is_for(self)).cloned().unwrap_or_else(cleared)
+    pub fn cleared(&self) -> Self {
+        Self { partition: self.partition.clone(), offset: CLEARED.to_owned() }
+    }
+
+    /// Gives a partition's entry among `stored`, or a cleared one. A source can have one for each file.
+    pub fn finder(stored: &[Self]) -> impl Fn(&Self) -> Self {
+        let by_key: HashMap<_, _> = stored.iter().rev().map(|entry| (entry.key(), entry)).collect();
+        move |wanted| by_key.get(&wanted.key()).map_or_else(|| wanted.cleared(), |&it| it.clone())
     }
 
     /// The JSON that Connect takes to alter these.
@@ -69,7 +75,13 @@ impl StoredOffset {
     }
 
     pub fn all_hold(wanted: &[Self], stored: &[Self]) -> bool {
-        wanted.iter().all(|entry| entry.has_the_offset_of(&entry.as_in(stored)))
+        Self::differing(wanted, stored).is_empty()
+    }
+
+    /// Connect fails to clear an offset in a group that does not exist, so only these are sent.
+    pub fn differing(wanted: &[Self], stored: &[Self]) -> Vec<Self> {
+        let find = Self::finder(stored);
+        wanted.iter().filter(|entry| !entry.has_the_offset_of(&find(entry))).cloned().collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Altering or resetting offsets: stop, journal the old ones, write, read back.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Scene, Turn, stop, titled};
@@ -31,14 +33,10 @@ impl OffsetChange {
     /// The offsets to write so that the partitions which this change touched are as it found them.
     pub fn undoing(&self, current: &[StoredOffset]) -> Option<Vec<StoredOffset>> {
         let old = self.old.as_deref()?;
-        let mut touched: Vec<&StoredOffset> = Vec::new();
         let all = old.iter().chain(current).filter(|_| self.new.is_none());
-        for entry in self.new.iter().flatten().chain(all) {
-            if !touched.iter().any(|known| known.is_for(entry)) {
-                touched.push(entry);
-            }
-        }
-        Some(touched.into_iter().map(|entry| entry.as_in(old)).collect())
+        let (mut seen, find) = (HashSet::new(), StoredOffset::finder(old));
+        let touched = self.new.iter().flatten().chain(all).filter(|it| seen.insert(it.key()));
+        Some(touched.map(find).collect())
     }
 
     pub(super) fn advance(&mut self, Scene { look, .. }: &Scene) -> Turn {
@@ -56,7 +54,7 @@ impl OffsetChange {
                 "Journalled the old offsets; resetting them",
             )]);
         };
-        match differing(new, old) {
+        match StoredOffset::differing(new, old) {
             offsets if offsets.is_empty() => Turn::Done,
             offsets => {
                 let title = format!(
@@ -81,7 +79,8 @@ impl OffsetChange {
     pub(super) fn roll_back(&mut self, look: &Look) -> Option<Step> {
         let current = look.offsets.as_deref();
         let offsets = self.undoing(current.unwrap_or_default())?;
-        let offsets = current.map_or(offsets.clone(), |stored| differing(&offsets, stored));
+        let offsets =
+            current.map_or(offsets.clone(), |stored| StoredOffset::differing(&offsets, stored));
         self.rollback_failed = !offsets.is_empty() && *look.workload.state() != State::Stopped;
         (!offsets.is_empty() && !self.rollback_failed)
             .then(|| titled(Request::SetOffsets { offsets }, "Putting the old offsets back"))
@@ -95,9 +94,4 @@ impl OffsetChange {
         }
         .to_owned()
     }
-}
-
-/// Connect fails to clear an offset in a group that does not exist, so only changes are sent.
-fn differing(wanted: &[StoredOffset], stored: &[StoredOffset]) -> Vec<StoredOffset> {
-    wanted.iter().filter(|entry| !entry.has_the_offset_of(&entry.as_in(stored))).cloned().collect()
 }

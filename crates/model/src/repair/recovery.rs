@@ -194,8 +194,9 @@ impl Recovery {
             return Some(Turn::Do(vec![stop("Stopping the connector")]));
         }
         let Some(stored) = &look.offsets else { return Some(Turn::Blind) };
+        let find = StoredOffset::finder(stored);
         let offsets: Vec<_> =
-            self.unset.drain(..).filter(|start| start.as_in(stored).is_cleared()).collect();
+            self.unset.drain(..).filter(|start| find(start).is_cleared()).collect();
         let title = format!(
             "Fixing the position at the log start on {}",
             count(offsets.len(), "partition")

@@ -10,9 +10,9 @@ use penstock_lab::strimzi::{CONNECTOR, MIRROR_MAKER};
 use penstock_lab::until;
 use serde_json::{Value, json};
 
-use crate::support::cli::Cli;
-use crate::support::kubernetes::{Connectors, Pipelines, admin, api_server};
-use crate::support::{NOBODY, assert_says, each, lab, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::kubernetes::{Connectors, Pipelines, admin, api_server};
+use penstock_support::{NOBODY, assert_says, each, lab, occurs_in};
 
 #[tokio::test]
 async fn a_login_plugin_is_run_and_each_failure_to_log_in_is_named() -> Result<()> {

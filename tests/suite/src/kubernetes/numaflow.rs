@@ -3,8 +3,8 @@ use penstock_lab::numaflow::{PIPELINE, chain, map, reduce};
 use penstock_lab::until;
 use serde_json::{Value, json};
 
-use crate::support::kubernetes::Pipelines;
-use crate::support::{assert_says, each};
+use penstock_support::kubernetes::Pipelines;
+use penstock_support::{assert_says, each};
 
 /// It asks nothing of the stand-ins, so it also runs with `PENSTOCK_KUBERNETES`.
 #[tokio::test]

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use penstock_lab::numaflow::{PIPELINE, chain, map};
 use serde_json::{Value, json};
 
-use crate::support::kubernetes::Pipelines;
-use crate::support::{assert_says, each, occurs_in};
+use penstock_support::kubernetes::Pipelines;
+use penstock_support::{assert_says, each, occurs_in};
 
 const APPLY: [&str; 4] = ["config", "apply", "new.yaml", "--yes"];
 

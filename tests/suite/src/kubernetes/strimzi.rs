@@ -6,8 +6,8 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use crate::real::{Blocked, numbered};
-use crate::support::kubernetes::Connectors;
-use crate::support::{assert_says, each, lab};
+use penstock_support::kubernetes::Connectors;
+use penstock_support::{assert_says, each, lab};
 
 fn annotated(key: &str, value: impl Into<Value>) -> Value {
     json!({ "metadata": { "annotations": { key: value.into() } } })

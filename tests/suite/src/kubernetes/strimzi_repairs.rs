@@ -5,8 +5,8 @@ use penstock_lab::strimzi::CONNECTOR;
 use penstock_lab::{Message, until};
 use serde_json::json;
 
-use crate::support::kubernetes::Connectors;
-use crate::support::{assert_says, lab, occurs_in};
+use penstock_support::kubernetes::Connectors;
+use penstock_support::{assert_says, lab, occurs_in};
 
 #[tokio::test]
 async fn offsets_are_moved_undone_and_reset_with_nothing_left_behind() -> Result<()> {

@@ -6,8 +6,8 @@ use penstock_lab::liftbridge::Liftbridge;
 use serde_json::{Value, json};
 
 use super::Site;
-use crate::support::cli::Cli;
-use crate::support::{NOBODY, assert_says, each};
+use penstock_support::cli::Cli;
+use penstock_support::{NOBODY, assert_says, each};
 
 const DAY: i64 = 86_400_000_000_000;
 

@@ -8,8 +8,8 @@ use anyhow::Result;
 use penstock_lab::liftbridge::Liftbridge;
 use serde_json::Value;
 
-use crate::support::cli::Cli;
-use crate::support::each;
+use penstock_support::cli::Cli;
+use penstock_support::each;
 
 /// A cluster, a stream on it, and a connection that names only a broker that does not lead
 /// the stream's first partition.

@@ -3,7 +3,7 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::Site;
-use crate::support::{assert_says, each};
+use penstock_support::{assert_says, each};
 
 #[tokio::test]
 async fn a_subset_is_paused_and_resumed_at_each_leader_with_no_record_written() -> Result<()> {

@@ -3,7 +3,7 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::Site;
-use crate::support::{assert_says, each};
+use penstock_support::{assert_says, each};
 
 async fn values(site: &Site, flags: &[&str]) -> Result<Value> {
     Ok(each(&site.cli.ok(&[&["read", site.name], flags].concat()).await?["records"], "value"))

@@ -5,10 +5,10 @@ use penstock_lab::msk::{Connector, Tasks};
 use penstock_lab::{Message, until};
 use serde_json::json;
 
-use crate::support::aws::{account, keys};
-use crate::support::cli::Cli;
-use crate::support::process::Running;
-use crate::support::{assert_says, each, secured};
+use penstock_support::aws::{account, keys};
+use penstock_support::cli::Cli;
+use penstock_support::process::Running;
+use penstock_support::{assert_says, each, secured};
 
 fn iam_options(ca: &str) -> [&str; 6] {
     ["--bootstrap", &secured().iam, "--sasl", "AWS_MSK_IAM", "--kafka-ca", ca]

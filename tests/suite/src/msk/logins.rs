@@ -4,9 +4,9 @@ use anyhow::Result;
 use penstock_lab::msk::{Aws, Connector, SSO_TOKEN};
 use serde_json::json;
 
-use crate::support::aws::{account, keys};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, keychain, occurs_in};
+use penstock_support::aws::{account, keys};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, keychain, occurs_in};
 
 const KEYS_IN_THE_ENVIRONMENT: [(&str, &str); 2] =
     [("AWS_ACCESS_KEY_ID", "AKIAFROMENV"), ("AWS_SECRET_ACCESS_KEY", "MARKER-secret")];

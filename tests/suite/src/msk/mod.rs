@@ -9,7 +9,7 @@ use anyhow::Result;
 use penstock_lab::msk::{Aws, Connector, Ending};
 use serde_json::Value;
 
-use crate::support::aws::account;
+use penstock_support::aws::account;
 
 pub const TRACE: &str = "org.apache.kafka.connect.errors.ConnectException: Exiting WorkerSinkTask due to unrecoverable exception.
 \tat org.apache.kafka.connect.runtime.WorkerSinkTask.deliverMessages(WorkerSinkTask.java:659)

@@ -4,9 +4,9 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::{TRACE, failing, refusal, with_password};
-use crate::support::aws::account;
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, occurs_in};
+use penstock_support::aws::account;
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, occurs_in};
 
 fn begin_elsewhere(aws: &Aws, name: &str, kind: Kind) -> Result<String> {
     aws.world().connector(name).begin(kind, None).map_err(anyhow::Error::msg)

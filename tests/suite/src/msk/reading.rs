@@ -3,9 +3,9 @@ use penstock_lab::msk::{Connector, Fault, Kind, LOG_GROUP, Tasks};
 use serde_json::{Value, json};
 
 use super::{TRACE, refusal, with_password};
-use crate::support::aws::account;
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, occurs_in};
+use penstock_support::aws::account;
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, occurs_in};
 
 #[tokio::test]
 async fn every_page_is_listed_with_capacity_plugins_and_a_masked_config() -> Result<()> {

@@ -3,8 +3,8 @@ use penstock_lab::until;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::cli::Cli;
-use crate::support::{each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{each, lab};
 
 #[tokio::test]
 async fn two_supervisors_restart_a_failed_task_once_and_it_recovers() -> Result<()> {

@@ -7,8 +7,8 @@ use penstock_lab::Message;
 use serde_json::{Value, json};
 
 use super::{numbered, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, lab};
 
 const JSON: &str = "org.apache.kafka.connect.json.JsonConverter";
 

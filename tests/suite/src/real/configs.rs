@@ -7,8 +7,8 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::live_sink;
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, lab, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, lab, occurs_in};
 
 #[tokio::test]
 async fn a_connector_is_created_edited_rolled_back_and_deleted_with_no_secret_stored() -> Result<()>

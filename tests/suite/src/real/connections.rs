@@ -2,9 +2,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::live_sink;
-use crate::support::cli::Cli;
-use crate::support::worker::Worker;
-use crate::support::{NOBODY, assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::worker::Worker;
+use penstock_support::{NOBODY, assert_says, each, lab};
 
 #[tokio::test]
 async fn a_test_reports_connect_and_kafka_separately() -> Result<()> {

@@ -6,8 +6,8 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::poisoned::{NOT_AN_OBJECT, NOT_JSON, Poisoned, with_transform};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, default_cluster, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, default_cluster, each, lab};
 
 #[tokio::test]
 async fn a_sink_that_buffers_needs_dead_letter_and_waits_for_the_real_commit_interval() -> Result<()>

@@ -5,8 +5,8 @@ use penstock_lab::{Postgres, until};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::cli::Cli;
-use crate::support::{assert_says, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, lab};
 
 const NAME: &str = "shop-cdc";
 

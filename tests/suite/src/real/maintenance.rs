@@ -3,8 +3,8 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::{Blocked, live_sink, numbered};
-use crate::support::cli::Cli;
-use crate::support::{default_cluster, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{default_cluster, each, lab};
 
 /// A source that feeds the sink of this name with a file's lines.
 async fn feed(sink: &str, lines: usize) -> Result<String> {

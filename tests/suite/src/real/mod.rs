@@ -21,19 +21,12 @@ mod sandbox;
 mod secured;
 mod watch;
 
-use std::ops::Range;
-
 use anyhow::Result;
-use penstock_lab::Message;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::lab;
-
-/// Records whose keys and values hold their numbers.
-pub fn numbered(range: Range<i64>) -> impl Iterator<Item = Message> {
-    range.map(|n| Message::new(format!("k{n}"), format!("v{n}")))
-}
+use penstock_support::lab;
+pub use penstock_support::numbered;
 
 /// A running sink on a new topic of the same name, with these records delivered and committed.
 pub async fn live_sink(name: &str, records: i64, extra: Value) -> Result<()> {

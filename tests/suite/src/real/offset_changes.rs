@@ -7,8 +7,8 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::{live_sink, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, lab};
 
 async fn position(cli: &Cli, name: &str) -> Result<Value> {
     Ok(cli.ok(&["offsets", name]).await?["partitions"][0]["position"].take())

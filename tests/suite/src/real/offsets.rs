@@ -9,9 +9,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{live_sink, numbered, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{assert_says, each, lab};
 
 /// The fields of each row that the public interface names.
 fn rows(offsets: &Value) -> Value {

@@ -7,8 +7,8 @@ use penstock_lab::{Message, until};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, lab};
 
 #[tokio::test]
 async fn connect_3_4() -> Result<()> {

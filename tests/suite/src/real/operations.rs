@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Blocked, live_sink};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, each, lab};
 
 #[tokio::test]
 async fn each_action_is_followed_until_the_worker_shows_it() -> Result<()> {

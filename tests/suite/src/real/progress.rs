@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::debezium::capture;
 use super::{Blocked, live_sink, numbered};
-use crate::support::cli::Cli;
-use crate::support::{assert_says, lab};
+use penstock_support::cli::Cli;
+use penstock_support::{assert_says, lab};
 
 async fn await_concern(cli: &Cli, workload: &str, kind: &str) -> Result<Value> {
     until(kind, async || cli.concern(workload, kind).await).await

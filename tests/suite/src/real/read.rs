@@ -8,9 +8,9 @@ use rdkafka::producer::{BaseRecord, Producer};
 use serde_json::{Value, json};
 
 use super::{numbered, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::process::Running;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::process::Running;
+use penstock_support::{assert_says, each, lab};
 
 async fn keys(cli: &Cli, arguments: &[&str]) -> Result<Value> {
     Ok(each(&cli.ok(&[&["read"], arguments].concat()).await?["records"], "key"))

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::Blocked;
 use super::poisoned::{NOT_AN_OBJECT, NOT_JSON, Odd, Poisoned, with_transform};
-use crate::support::cli::Cli;
-use crate::support::process::Running;
-use crate::support::{assert_says, default_cluster, each, lab, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::process::Running;
+use penstock_support::{assert_says, default_cluster, each, lab, occurs_in};
 
 const OVERRIDE: &str = "consumer.override.max.poll.records";
 

@@ -4,9 +4,9 @@ use anyhow::Result;
 use penstock_lab::Message;
 use serde_json::{Value, json};
 
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{NOBODY, assert_says, each, lab, registry};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{NOBODY, assert_says, each, lab, registry};
 
 /// A topic with an Avro, a Protobuf and a JSON Schema record, each with references, and then a
 /// truncated record, one with an unknown schema, and one with no frame.

@@ -2,9 +2,9 @@ use anyhow::Result;
 use penstock_lab::Message;
 use serde_json::{Value, json};
 
-use crate::support::cli::Cli;
-use crate::support::worker::Worker;
-use crate::support::{assert_says, each, lab, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::worker::Worker;
+use penstock_support::{assert_says, each, lab, occurs_in};
 
 /// HTML, Markdown and JSON.
 async fn reports(cli: &Cli, arguments: &[&str]) -> Result<[String; 3]> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{each, program, scratch};
+use penstock_support::{each, program, scratch};
 
 /// The launcher finds the other programs beside itself.
 fn launch(app: &str, adjust: impl FnOnce(&mut Command, &Path)) -> Result<(TempDir, String)> {

@@ -9,10 +9,10 @@ use penstock_lab::until;
 use serde_json::{Value, json};
 
 use super::numbered;
-use crate::support::cli::Cli;
-use crate::support::proxy::Proxy;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{assert_says, each, occurs_in, secured};
+use penstock_support::cli::Cli;
+use penstock_support::proxy::Proxy;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{assert_says, each, occurs_in, secured};
 
 const SECRETS: [(&str, &str); 6] = [
     ("ADMIN", "admin-secret"),

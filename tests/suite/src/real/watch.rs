@@ -8,9 +8,9 @@ use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use super::{live_sink, numbered, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::process::Running;
-use crate::support::{assert_says, each, lab};
+use penstock_support::cli::Cli;
+use penstock_support::process::Running;
+use penstock_support::{assert_says, each, lab};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{NOBODY, assert_says, each, keychain, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{NOBODY, assert_says, each, keychain, occurs_in};
 
 #[tokio::test]
 async fn connections_are_added_chosen_and_removed() -> Result<()> {

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::support::cli::Cli;
-use crate::support::worker::connector;
-use crate::support::{assert_says, each};
+use penstock_support::cli::Cli;
+use penstock_support::worker::connector;
+use penstock_support::{assert_says, each};
 
 const TRACE: &str = "a.Outer: x\n\tat a.B.c(B.java:1)\nCaused by: java.sql.SQLException: Access denied for user 'zoë'\n";
 

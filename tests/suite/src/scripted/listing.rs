@@ -1,10 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker, connector};
-use crate::support::{assert_says, each};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker, connector};
+use penstock_support::{assert_says, each};
 
 #[tokio::test]
 async fn every_row_shows_and_trouble_comes_first() -> Result<()> {
@@ -90,26 +89,6 @@ async fn a_reply_that_is_not_the_list_names_what_answered() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_reply_past_the_limit_is_refused_before_it_is_read() -> Result<()> {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-    let cli = Cli::on(&listener.local_addr()?.to_string(), &[]).await?;
-    tokio::spawn(async move {
-        let mut open = Vec::new();
-        while let Ok((mut socket, _)) = listener.accept().await {
-            if socket.read(&mut [0; 4096]).await.is_ok() {
-                socket
-                    .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 268435457\r\n\r\n{")
-                    .await
-                    .ok();
-            }
-            open.push(socket);
-        }
-    });
-    assert_says(&cli.error(1, &["list"]).await?["message"], "limit of 256 MiB");
-    Ok(())
-}
-
-#[tokio::test]
 async fn five_hundred_long_traces_are_listed_from_one_request() -> Result<()> {
     let worker = Worker::start(&[]).await?;
     let mut entry = connector("RUNNING: FAILED");
@@ -123,23 +102,6 @@ async fn five_hundred_long_traces_are_listed_from_one_request() -> Result<()> {
     let mut requests = worker.script().requests.clone();
     requests.sort();
     assert_eq!(requests, ["GET /", "GET /connectors?expand=status&expand=info"]);
-    Ok(())
-}
-
-#[tokio::test]
-async fn text_from_a_cluster_stays_text_in_the_terminal() -> Result<()> {
-    let worker = Worker::start(&[("a\u{1b}]0;title\u{7}", "\u{1b}[2J: RUNNING")]).await?;
-    let cli = Cli::on(&worker.url, &[]).await?;
-    for arguments in
-        [&["list"][..], &["show", "a\u{1b}]0;title\u{7}"], &["pause", "a\u{1b}]0;title\u{7}"]]
-    {
-        let ran = cli.run(arguments).await?;
-        let printed = ran.stdout + &ran.stderr;
-        assert!(
-            printed.contains("\\u{1b}[2J") && !printed.contains(['\u{1b}', '\u{7}']),
-            "{printed}"
-        );
-    }
     Ok(())
 }
 

@@ -3,9 +3,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker, set_states};
-use crate::support::{assert_says, each, occurs_in};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker, set_states};
+use penstock_support::{assert_says, each, occurs_in};
 
 async fn one_connector(states: &str) -> Result<(Worker, Cli)> {
     let worker = Worker::start(&[("a", states)]).await?;

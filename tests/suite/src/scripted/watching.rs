@@ -4,9 +4,9 @@ use anyhow::Result;
 use penstock_lab::until;
 use serde_json::{Value, json};
 
-use crate::support::cli::Cli;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{assert_says, each};
+use penstock_support::cli::Cli;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{assert_says, each};
 
 const FAILED: &str = "RUNNING: RUNNING FAILED";
 

@@ -3,11 +3,11 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::DIALOG;
-use crate::support::cli::Cli;
-use crate::support::lab;
-use crate::support::window::Window;
+use penstock_support::cli::Cli;
+use penstock_support::lab;
+use penstock_support::window::Window;
 
-async fn act(window: &Window, item: &str) -> Result<()> {
+async fn choose(window: &Window, item: &str) -> Result<()> {
     window.see_none(DIALOG).await?;
     window.click("Actions").await?;
     window.click(item).await?;
@@ -26,7 +26,7 @@ async fn a_connector_is_edited_past_a_conflict_cloned_and_deleted_by_name() -> R
     window.fill("Filter connectors", "reconfigured").await?;
     window.click("reconfigured").await?;
 
-    act(&window, "Edit config…").await?;
+    choose(&window, "Edit config…").await?;
     window.fill("Find or add a key", "buffer").await?;
     window.see(DIALOG, "How many records make a lot").await?;
     window.fill("buffer.records", "many").await?;
@@ -42,7 +42,7 @@ async fn a_connector_is_edited_past_a_conflict_cloned_and_deleted_by_name() -> R
     window.click("Save").await?;
     window.see(".toasts", "Change config complete").await?;
 
-    act(&window, "Clone…").await?;
+    choose(&window, "Clone…").await?;
     window.click("Review…").await?;
     window.see(DIALOG, "+ name = reconfigured-copy").await?;
     window.click("Create").await?;
@@ -53,7 +53,7 @@ async fn a_connector_is_edited_past_a_conflict_cloned_and_deleted_by_name() -> R
         ["7", "1", "MARKER"]
     );
 
-    act(&window, "Delete…").await?;
+    choose(&window, "Delete…").await?;
     window.click("Delete").await?;
     window.fill("Type reconfigured-copy to confirm", "reconfigured-copy").await?;
     assert_eq!(lab().states("reconfigured-copy").await?, "RUNNING: RUNNING");

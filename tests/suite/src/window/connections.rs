@@ -2,10 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{DIALOG, LIST};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
-use crate::support::worker::Worker;
-use crate::support::{each, keychain, occurs_in, secured};
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
+use penstock_support::worker::Worker;
+use penstock_support::{each, keychain, occurs_in, secured};
 
 async fn guarded_worker() -> Result<Worker> {
     let worker = Worker::start(&[("orders", "RUNNING: RUNNING")]).await?;

@@ -2,16 +2,15 @@ use anyhow::Result;
 use penstock_lab::Message;
 use serde_json::json;
 
-use super::journey::jump_to;
 use super::{RECORD, RECORDS};
 use crate::real::{live_sink, numbered, parked_sink};
-use crate::support::cli::Cli;
-use crate::support::lab;
-use crate::support::window::Window;
+use penstock_support::cli::Cli;
+use penstock_support::lab;
+use penstock_support::window::Window;
 
 async fn console_of(home: &Cli, sink: &str) -> Result<Window> {
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, sink).await?;
+    window.jump_to(sink).await?;
     window.click("Offsets").await?;
     window.click("Console").await?;
     Ok(window)

@@ -1,10 +1,9 @@
 use anyhow::Result;
 
-use super::journey::{act, jump_to};
 use super::{HEADING, LIST, OPERATIONS};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
-use crate::support::worker::{Reply, Worker};
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
+use penstock_support::worker::{Reply, Worker};
 
 #[tokio::test]
 async fn each_cluster_fails_alone_with_a_screen_of_its_own() -> Result<()> {
@@ -74,11 +73,11 @@ async fn failed_operations_and_outside_changes_are_explained() -> Result<()> {
     let worker = Worker::start(&[(name, "RUNNING: RUNNING RUNNING")]).await?;
     let home = Cli::on(&worker.url, &[]).await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, name).await?;
+    window.jump_to(name).await?;
     window.press(&["3"])?;
 
     worker.intercept(|request, _| request.starts_with("PUT").then(|| Reply::empty(403)));
-    act(&window, "Pause").await?;
+    window.act("Pause").await?;
     window.see(".toasts", "Pause did not work").await?;
     window.see(OPERATIONS, "Unchanged: still in the starting state").await?;
 
@@ -108,19 +107,4 @@ async fn failed_operations_and_outside_changes_are_explained() -> Result<()> {
 
     window.press(&["o"])?;
     window.see(OPERATIONS, "STOP_COMPLETE <b>orders test").await
-}
-
-#[tokio::test]
-async fn the_window_opens_and_says_why_when_its_data_or_its_sandbox_is_unusable() -> Result<()> {
-    let home = Cli::new()?;
-    let database = home.folder().join("penstock/penstock.db");
-    std::fs::create_dir(home.folder().join("penstock"))?;
-    std::fs::write(&database, [7; 4096])?;
-    let window =
-        Window::open(home.folder(), &[("PENSTOCK_NOTICE", "The sandbox could not start: no Java")])
-            .await?;
-    window.see(".launch-notice", "no Java").await?;
-    window.see(".blank", "file is not a database").await?;
-    assert_eq!(std::fs::read(database)?, [7; 4096]);
-    Ok(())
 }

@@ -3,9 +3,9 @@ use penstock_lab::sandbox;
 
 use super::{DIALOG, HEADING, LIST, OPERATIONS, RECORD, RECORDS};
 use crate::real::{Blocked, live_sink};
-use crate::support::cli::Cli;
-use crate::support::lab;
-use crate::support::window::Window;
+use penstock_support::cli::Cli;
+use penstock_support::lab;
+use penstock_support::window::Window;
 
 #[tokio::test]
 async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()> {
@@ -27,11 +27,12 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
         .see(LIST, "payments-ledger Failed Sink · FileStreamSink 0/1 3 A record is not valid JSON")
         .await?;
     window.see(LIST, "warehouse-sync Degraded").await?;
+    window.check_accessibility().await?;
 
-    jump_to(&window, "journey").await?;
+    window.jump_to("journey").await?;
     window.see_button("Resume", Some("Only a paused or stopped")).await?;
     let blocked = Blocked::start("journey").await?;
-    act(&window, "Pause").await?;
+    window.act("Pause").await?;
     window.see(HEADING, "Pausing").await?;
     window.see_button("Resume", Some("A pause is in progress")).await?;
     window.press(&["3"])?;
@@ -42,11 +43,11 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     window.see(OPERATIONS, "PAUSE_COMPLETE").await?;
     window.see_button("Pause", Some("already paused")).await?;
     assert_eq!(lab().states("journey").await?, "PAUSED: PAUSED");
-    act(&window, "Resume").await?;
+    window.act("Resume").await?;
     window.see(OPERATIONS, "RESUME_COMPLETE").await?;
     window.see(HEADING, "Running").await?;
 
-    jump_to(&window, "payments-ledger").await?;
+    window.jump_to("payments-ledger").await?;
     window.see(".failure", "Task 0: A record is not valid JSON").await?;
     window.see(".failure", "The bad record is payments[0] at 122").await?;
     window.see(".failure", "2 good records before it").await?;
@@ -56,6 +57,7 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     window.click("Inspect in Console").await?;
     window.see(".line.fault[aria-selected=true]", "id=122").await?;
     window.see(RECORD, "JsonConverter cannot read the value: unexpected “i” at byte 0").await?;
+    window.check_accessibility().await?;
     window.click("Close the console").await?;
     window.click("Show trace").await?;
     window.see(".expansion", "Root cause JsonParseException: Unrecognized token 'id'").await?;
@@ -81,7 +83,7 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     let report = String::from_utf8(window.save_as("incident.html").await?)?;
     assert!(report.contains("Tolerance exceeded") && report.contains("payments[0]"));
 
-    jump_to(&window, "warehouse-sync").await?;
+    window.jump_to("warehouse-sync").await?;
     window.click("Config").await?;
     window.see("[aria-label=Config]", "connection.password ******** Reveal").await?;
     assert!(!window.text("body").await?.contains("sandbox-only"));
@@ -91,7 +93,7 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     drop(window);
     let window = Window::open(home.folder(), &[]).await?;
     window.see(".top-bar", "lab Kafka Connect 4.3.1").await?;
-    jump_to(&window, "journey").await?;
+    window.jump_to("journey").await?;
     window.press(&["3"])?;
     window.see(OPERATIONS, "RESUME_COMPLETE").await?;
     window.see(OPERATIONS, "PAUSE_COMPLETE").await
@@ -103,38 +105,17 @@ async fn an_operation_survives_the_app_being_killed() -> Result<()> {
     let blocked = Blocked::start("app-killed").await?;
     let home = Cli::on_lab().await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "app-killed").await?;
-    act(&window, "Pause").await?;
+    window.jump_to("app-killed").await?;
+    window.act("Pause").await?;
     lab().await_states("app-killed", "PAUSED: RUNNING").await?;
     drop(window);
     drop(blocked);
 
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "app-killed").await?;
+    window.jump_to("app-killed").await?;
     window.press(&["3"])?;
     window.see(OPERATIONS, "PAUSE_COMPLETE").await?;
     window.see(OPERATIONS, "Picked up after").await?;
-    act(&window, "Resume").await?;
+    window.act("Resume").await?;
     window.see(OPERATIONS, "RESUME_COMPLETE").await
-}
-
-/// Opens a connector through the palette, by keyboard alone.
-pub async fn jump_to(window: &Window, name: &str) -> Result<()> {
-    window.see(".top-bar", "Updated").await?;
-    window.press(&["ctrl+k"])?;
-    window.see(DIALOG, "Commands").await?;
-    window.write(name)?;
-    window.see(DIALOG, &format!("Connectors {name}")).await?;
-    window.see("[cmdk-item][data-selected=true]", name).await?;
-    window.press(&["Return"])?;
-    window.see("h1", name).await
-}
-
-/// Clicks an action, and confirms it.
-pub async fn act(window: &Window, label: &str) -> Result<()> {
-    window.see_button(label, None).await?;
-    window.click(label).await?;
-    window.see(DIALOG, "?").await?;
-    window.click(label).await?;
-    window.see_none(DIALOG).await
 }

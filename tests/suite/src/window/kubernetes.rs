@@ -3,11 +3,10 @@ use penstock_lab::numaflow::{PIPELINE, chain, map, reduce};
 use penstock_lab::strimzi::CONNECTOR;
 use serde_json::json;
 
-use super::journey::{act, jump_to};
 use super::{DIALOG, HEADING, LIST, OPERATIONS};
-use crate::support::kubernetes::{Connectors, Pipelines};
-use crate::support::lab;
-use crate::support::window::Window;
+use penstock_support::kubernetes::{Connectors, Pipelines};
+use penstock_support::lab;
+use penstock_support::window::Window;
 
 const GRAPH: &str = "[aria-label=Graph]";
 const STEPS: &str = "[aria-label='Steps of the pause']";
@@ -27,7 +26,7 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     window.click("Save").await?;
     window.see(LIST, "k-window Running").await?;
 
-    jump_to(&window, name).await?;
+    window.jump_to(name).await?;
     window.press(&["2"])?;
     window.click("List offsets").await?;
     window.see("[role=tabpanel]", "k-window[0] 3").await?;
@@ -48,7 +47,7 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     site.namespace.await_value(CONNECTOR, name, "/spec/state", "running").await?;
 
     site.operator.set_down(false).await;
-    act(&window, "Stop").await?;
+    window.act("Stop").await?;
     window.see(HEADING, "Stopped").await?;
     assert_eq!(lab().states(name).await?, "STOPPED:");
     Ok(())

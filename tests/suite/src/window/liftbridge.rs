@@ -2,8 +2,8 @@ use anyhow::Result;
 use penstock_lab::liftbridge::Liftbridge;
 
 use super::{DIALOG, OPERATIONS, RECORDS};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
 
 const PARTITIONS: &str = "section[aria-label=Partitions]";
 

@@ -1,10 +1,9 @@
 use anyhow::Result;
 
-use super::journey::jump_to;
 use super::{DIALOG, LIST, SELECTED};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
-use crate::support::worker::Worker;
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
+use penstock_support::worker::Worker;
 
 const SCROLLED: &str = "return document.querySelector('[aria-label=Connectors]').scrollTop";
 const SELECTED_AT: &str =
@@ -84,7 +83,7 @@ async fn stray_typing_acts_on_nothing_and_keys_act_on_the_connector_just_left() 
     window.press(&["Down", "Down"])?;
     window.see(SELECTED, "first").await?;
 
-    jump_to(&window, "second").await?;
+    window.jump_to("second").await?;
     window.press(&["Escape"])?;
     window.see(SELECTED, "second").await?;
     window.see_button("Pause", None).await?;
@@ -99,7 +98,7 @@ async fn stray_typing_acts_on_nothing_and_keys_act_on_the_connector_just_left() 
     window.see(DIALOG, "Pause second?").await?;
     window.press(&["Return"])?;
     window.see(SELECTED, "second Paused").await?;
-    jump_to(&window, "second").await?;
+    window.jump_to("second").await?;
     worker.script().connectors.remove("second");
     window.see("main", "The cluster no longer has this connector").await?;
     window.see("main", "Deleted Changed outside Penstock").await

@@ -4,6 +4,7 @@ mod configs;
 mod connections;
 mod console;
 mod faults;
+mod frame;
 mod journey;
 mod kubernetes;
 mod liftbridge;
@@ -13,7 +14,8 @@ mod repairs;
 mod topics;
 mod watching;
 
-const DIALOG: &str = "[role=dialog]";
+use penstock_support::window::DIALOG;
+
 const HEADING: &str = ".page-head";
 const LIST: &str = "[aria-label=Connectors]";
 const OPERATIONS: &str = "[aria-label=Operations]";

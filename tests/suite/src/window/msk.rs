@@ -1,12 +1,11 @@
 use anyhow::Result;
 use penstock_lab::msk::{Connector, Kind, Tasks};
 
-use super::journey::{act, jump_to};
 use super::{DIALOG, HEADING, LIST, OPERATIONS};
 use crate::msk::{TRACE, failing, with_password};
-use crate::support::aws::{NO_WAY_OUT, account, keys};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
+use penstock_support::aws::{NO_WAY_OUT, account, keys};
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
 
 #[tokio::test]
 async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> Result<()> {
@@ -32,7 +31,7 @@ async fn a_profile_is_picked_and_a_connector_is_paused_changed_and_resumed() -> 
     window.see(LIST, "orders Degraded").await?;
     window.see(LIST, "Task health is unknown").await?;
 
-    jump_to(&window, "orders").await?;
+    window.jump_to("orders").await?;
     window.see(".failure", "Task 1:").await?;
     window.see(".summary", "1–4 workers × 1 MCU, autoscaled").await?;
     window.see_none("main button[aria-label=Stop]").await?;
@@ -89,8 +88,8 @@ async fn each_failure_of_a_pause_shows_its_own_answer() -> Result<()> {
         ("lagging", "Paused", "Read the connector's logs", Some("already paused")),
         ("sticking", "Pausing", "Contact AWS Support", Some("stuck in PAUSING")),
     ] {
-        jump_to(&window, name).await?;
-        act(&window, "Pause").await?;
+        window.jump_to(name).await?;
+        window.act("Pause").await?;
         window.see_none(DIALOG).await?;
         window.press(&["3"])?;
         window.see(OPERATIONS, answer).await?;

@@ -2,13 +2,12 @@ use anyhow::Result;
 use penstock_lab::Message;
 use serde_json::json;
 
-use super::journey::jump_to;
 use super::{DIALOG, HEADING, OPERATIONS, RECORD, RECORDS};
 use crate::real::live_sink;
 use crate::real::poisoned::{NOT_AN_OBJECT, NOT_JSON, Poisoned, with_transform};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
-use crate::support::{default_cluster, lab};
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
+use penstock_support::{default_cluster, lab};
 
 #[tokio::test]
 async fn a_failed_sink_runs_again_after_three_clicks() -> Result<()> {
@@ -39,7 +38,7 @@ async fn a_record_that_fails_a_transform_is_pinned_down_and_picked() -> Result<(
             .await?;
     let home = Cli::on_lab().await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "picked").await?;
+    window.jump_to("picked").await?;
     window.see(".failure", "cannot be picked out").await?;
     window.click("Recover without losing good records…").await?;
     window.see(DIALOG, "This run sets nothing aside").await?;
@@ -59,7 +58,7 @@ async fn offsets_are_previewed_changed_and_undone() -> Result<()> {
     let home = Cli::on_lab().await?;
     home.ok(&["stop", "edited"]).await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "edited").await?;
+    window.jump_to("edited").await?;
     window.click("Offsets").await?;
     window.click("Change offsets…").await?;
     window.fill("Move all to", "500").await?;
@@ -100,7 +99,7 @@ async fn dead_letters_are_grouped_and_lead_to_the_original_record() -> Result<()
     lab().await_committed("tolerant", 6).await?;
     let home = Cli::on_lab().await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "tolerant").await?;
+    window.jump_to("tolerant").await?;
     window.click("Dead letters").await?;
     const LETTERS: &str = "[aria-label='Dead letters']";
     window.see(LETTERS, "A record is not valid JSON Value converter 2 records").await?;

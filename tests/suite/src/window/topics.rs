@@ -4,18 +4,15 @@ use serde_json::{Value, json};
 
 use super::{RECORD, RECORDS};
 use crate::real::registry::{cli_with, mixed_topic};
-use crate::support::cli::Cli;
-use crate::support::window::Window;
-use crate::support::{each, lab, registry};
+use penstock_support::cli::Cli;
+use penstock_support::window::Window;
+use penstock_support::{each, lab, registry};
 
 const RESULTS: &str = "[aria-label=Results]";
 
 async fn console_of(home: &Cli, topic: &str) -> Result<Window> {
     let window = Window::open(home.folder(), &[]).await?;
-    window.see(".top-bar", "Updated").await?;
-    window.press(&["t"])?;
-    window.fill("Filter topics", topic).await?;
-    window.click(topic).await?;
+    window.open_topic(topic).await?;
     Ok(window)
 }
 

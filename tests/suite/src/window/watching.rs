@@ -2,15 +2,14 @@ use anyhow::Result;
 use penstock_lab::until;
 use serde_json::json;
 
-use super::journey::{act, jump_to};
 use super::{DIALOG, HEADING, LIST};
 use crate::real::{live_sink, numbered};
-use crate::support::bus::{await_service, session_bus};
-use crate::support::cli::Cli;
-use crate::support::process::isolated;
-use crate::support::window::Window;
-use crate::support::worker::{Reply, Worker};
-use crate::support::{lab, program};
+use penstock_support::bus::{await_service, session_bus};
+use penstock_support::cli::Cli;
+use penstock_support::process::isolated;
+use penstock_support::window::Window;
+use penstock_support::worker::{Reply, Worker};
+use penstock_support::{lab, program};
 
 const WINDOWS: &str = "[aria-label='Maintenance windows']";
 
@@ -19,7 +18,7 @@ async fn a_pause_says_when_records_can_expire_and_lag_is_charted_with_it_marked(
     live_sink("charted", 2, json!({})).await?;
     let home = Cli::on_lab().await?;
     let window = Window::open(home.folder(), &[]).await?;
-    jump_to(&window, "charted").await?;
+    window.jump_to("charted").await?;
     window.see_button("Pause", None).await?;
     window.click("Pause").await?;
     window.see(DIALOG, "Records written from now on can expire in 6 d 23 h").await?;
@@ -35,7 +34,7 @@ async fn a_pause_says_when_records_can_expire_and_lag_is_charted_with_it_marked(
         .see("[aria-label='Needs attention']", "charted Paused Unread records can expire in 6 d")
         .await?;
     window.click("charted").await?;
-    act(&window, "Resume").await?;
+    window.act("Resume").await?;
     window.see_none(".watch-banner").await
 }
 
@@ -90,9 +89,9 @@ async fn with_its_window_closed_it_restarts_notifies_and_can_be_opened_again() -
     let home = Cli::on(&worker.url, &[]).await?;
     let _bus = session_bus(home.folder())?;
     let window = Window::open(home.folder(), &[]).await?;
-    let _notices = window.start_beside("dunst", &[])?;
+    let _notices = window.screen.start_program("dunst", &[])?;
     await_service(home.folder(), "org.freedesktop.Notifications").await?;
-    jump_to(&window, "night-owl").await?;
+    window.jump_to("night-owl").await?;
     window.click("Auto-restart").await?;
     window.see("main", "This works only while the app or penstock supervise runs").await?;
     window.click("Change…").await?;
@@ -119,7 +118,7 @@ async fn with_its_window_closed_it_restarts_notifies_and_can_be_opened_again() -
     .await?;
     assert_eq!(worker.writes().len(), 1);
 
-    let mut second = window.start_beside(program("penstock-desktop"), &[])?;
+    let mut second = window.screen.start_program(program("penstock-desktop"), &[])?;
     until("the second instance to hand over", async || Ok(second.0.try_wait()?)).await?;
     until("the window to return", async || Ok(window.shows("^Penstock$").then_some(()))).await?;
     window.see("[aria-label='Needs attention']", "a manual restart is needed").await

@@ -1,7 +1,9 @@
-//! Reading workloads, and the views of them that the window and the command line show.
+//! The views of workloads that the window and the command line show.
+
+mod changes;
+mod fetching;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use penstock_model::action::{Action, Availability, Effect, Guard, Hold};
@@ -13,17 +15,17 @@ use penstock_model::text::capitalise;
 use penstock_model::watch::lag::Trend;
 use penstock_model::watch::progress::Movement;
 use penstock_model::watch::{Concern, Severity};
-use penstock_model::workload::{Cluster, ConfigEntry, Fact, Part, State, Status, Workload};
+use penstock_model::workload::{Cluster, ConfigEntry, Fact, Part, State, Status};
 use penstock_model::{Code, Problem, Result};
-use penstock_store::Sighting;
 use serde::Serialize;
 use ts_rs::TS;
 
+pub use self::changes::{ListChanges, Revision, Sent};
+use crate::Engine;
 use crate::gate::{actions_of, fitting_restart};
 use crate::session::{Live, Seen, Session, headline};
 use crate::streams::{self, PartitionView};
 use crate::watch::{Circumstances, Expiry};
-use crate::{Change, Engine};
 
 /// By workload: what a recovery left set, and the state that it was to return to.
 pub(crate) type LeftOn = HashMap<String, (Borrowed, State)>;
@@ -38,7 +40,7 @@ pub struct Freshness {
     pub next_try: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct WorkloadRow {
     pub name: String,
     pub state: String,
@@ -123,18 +125,6 @@ impl WorkloadDetail {
 }
 
 impl Engine {
-    /// Asks the cluster for its whole list, in one request.
-    pub async fn refresh(&self, connection: String) -> Result<()> {
-        self.refresh_session(&*self.session(&connection)?).await
-    }
-
-    /// Asks the cluster about one workload.
-    pub async fn refresh_workload(&self, connection: String, name: String) -> Result<()> {
-        self.fetch(&*self.session(&connection)?, &name).await?;
-        self.announce(Change::Workloads { connection });
-        Ok(())
-    }
-
     /// The name that a workload is listed under, from one that may leave out its namespace.
     pub async fn full_name(&self, connection: &str, typed: &str) -> Result<String> {
         self.session(connection)?.adapter().await?.full_name(typed).await
@@ -238,57 +228,6 @@ impl Engine {
         })
     }
 
-    pub(crate) async fn refresh_session(&self, session: &Session) -> Result<()> {
-        let asked_at = Timestamp::now();
-        let result = async {
-            let adapter = session.adapter().await?;
-            let (workloads, _) = tokio::join!(adapter.workloads(), session.cluster());
-            let workloads = workloads?;
-            self.note_outside_changes(session, &workloads, true, asked_at);
-            let mut live = session.live();
-            if live.problem.is_some() {
-                session.wake();
-            }
-            live.set_list(adapter, workloads, asked_at);
-            Ok(())
-        }
-        .await;
-        if let Err(problem) = &result {
-            let mut live = session.live();
-            // A slow failure must not overwrite a later success.
-            if live.listed_at <= Some(asked_at)
-                && live.problem.replace(Problem::clone(problem)).is_none()
-            {
-                tracing::warn!(connection = ?session.connection.settings.name, "{:?}", problem.message);
-            }
-        }
-        self.announce(Change::Workloads { connection: session.id().to_owned() });
-        result
-    }
-
-    /// Reads one workload from the cluster now.
-    pub(crate) async fn fetch(&self, session: &Session, name: &str) -> Result<(Workload, Cluster)> {
-        let asked_at = Timestamp::now();
-        let adapter = session.adapter().await?;
-        let (workload, cluster) = tokio::join!(adapter.workload(name), session.cluster());
-        let workload = workload?;
-        self.note_outside_changes(session, std::slice::from_ref(&workload), false, asked_at);
-        session.live().set_one(adapter, workload.clone(), asked_at);
-        Ok((workload, cluster.unwrap_or_default()))
-    }
-
-    pub(crate) async fn known(&self, session: &Session, name: &str) -> Result<Seen> {
-        if !session.live().workloads.contains_key(name) {
-            self.fetch(session, name).await?;
-        }
-        let seen = session.live().workloads.get(name).cloned();
-        seen.ok_or_else(|| Problem::new(Code::NotFound, format!("“{name}” is no longer listed.")))
-    }
-
-    pub(crate) fn all_known(session: &Session) -> Vec<Arc<Workload>> {
-        session.live().workloads.values().map(|seen| Arc::clone(&seen.workload)).collect()
-    }
-
     /// The operations that hold this connection's workloads, by workload.
     pub(crate) fn holders(&self, connection: &str) -> Result<HashMap<String, Operation>> {
         let unfinished = self.store.unfinished_operations()?.into_iter();
@@ -323,48 +262,6 @@ impl Engine {
         let allowed =
             |action| guard.check().and_then(|()| adapter.check(action, &seen.workload, &cluster));
         Ok(actions_of(adapter).map(|action| Availability::new(action, allowed(action))).collect())
-    }
-
-    /// Once a setting that a recovery left is gone, the same value is somebody's own choice.
-    fn end_alerts(&self, connection: &str, seen: &[Workload], asked_at: Timestamp) -> Result<()> {
-        for op in self
-            .store
-            .left_settings_on(connection)?
-            .into_iter()
-            .filter(|op| op.ended_at < Some(asked_at))
-        {
-            let (left, workload) = (
-                op.procedure.and_then(|it| it.left_on),
-                seen.iter().find(|it| it.id == op.workload),
-            );
-            if left
-                .zip(workload)
-                .is_some_and(|(left, workload)| left.still_set(&workload.config).is_empty())
-            {
-                self.store.forget_settings_left_on(&op.id)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A journal that cannot be written must not keep anyone from seeing the cluster.
-    fn note_outside_changes(
-        &self,
-        session: &Session,
-        workloads: &[Workload],
-        whole_list: bool,
-        asked_at: Timestamp,
-    ) {
-        let connection = session.id();
-        self.note_configs(session, workloads, asked_at);
-        if let Err(problem) = self.end_alerts(connection, workloads, asked_at) {
-            tracing::warn!("an alert was not ended: {problem}");
-        }
-        match self.store.record_sighting(Sighting { connection, workloads, whole_list, asked_at }) {
-            Ok(0) => {}
-            Ok(_) => self.announce(Change::Operations { connection: connection.to_owned() }),
-            Err(problem) => tracing::warn!("outside changes were not recorded: {problem}"),
-        }
     }
 }
 

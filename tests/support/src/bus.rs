@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use penstock_lab::until;
 
-use super::process::{Running, isolated};
+use crate::process::{Running, isolated};
 
 /// A bus that starts nothing by itself.
 const BUS: &str = r#"<busconfig><type>session</type><listen>unix:path=FOLDER/bus</listen>

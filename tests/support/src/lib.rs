@@ -1,3 +1,7 @@
+//! What tests, benchmarks and the manual's pictures share: the built programs, each with a home and
+//! a display of its own, and the servers that they are pointed at.
+
+mod accessibility;
 pub mod aws;
 pub mod bus;
 pub mod cli;
@@ -5,15 +9,18 @@ pub mod keychain;
 pub mod kubernetes;
 pub mod process;
 pub mod proxy;
+pub mod screen;
+pub mod tripwire;
 pub mod window;
 pub mod worker;
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use penstock_lab::{Lab, Registry, Secured};
+use penstock_lab::{Lab, Message, Registry, Secured};
 use serde_json::Value;
 
 /// The real broker and worker, started on first use. They end with this process. Tests keep out of
@@ -64,17 +71,29 @@ fn shared<T: Send + 'static>(start: impl AsyncFnOnce() -> Result<T> + Send + 'st
         .expect("a server did not start")
 }
 
+/// Records whose keys and values hold their numbers.
+pub fn numbered(range: Range<i64>) -> impl Iterator<Item = Message> {
+    range.map(|n| Message::new(format!("k{n}"), format!("v{n}")))
+}
+
+/// The folder of this build's programs. Tests are one level further down, in `deps`.
+fn built() -> PathBuf {
+    let this = std::env::current_exe().expect("this program has a path");
+    let folder = this.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
+    folder.expect("this program is in a folder").to_owned()
+}
+
 /// A path under the build folder, for things worth reading after a failure.
 pub fn scratch(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    fs::create_dir_all(folder).expect("the build folder is writable");
+    let folder = built().with_file_name("tmp");
+    fs::create_dir_all(&folder).expect("the build folder is writable");
     folder.join(name)
 }
 
+/// One of this build's programs, or the one in `PENSTOCK_PROGRAMS`: a release, or an installed copy.
 pub fn program(name: &str) -> PathBuf {
-    let this = std::env::current_exe().expect("the test binary has a path");
-    let path = this.ancestors().nth(2).expect("tests are built in debug/deps").join(name);
-    assert!(path.exists(), "{} is not built: run ./dev test", path.display());
+    let path = std::env::var_os("PENSTOCK_PROGRAMS").map_or_else(built, PathBuf::from).join(name);
+    assert!(path.exists(), "{} is not built: use ./dev", path.display());
     path
 }
 

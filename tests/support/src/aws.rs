@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use penstock_lab::msk::{Aws, Connector, Moto, REGION};
 
-use super::cli::Cli;
-use super::{scratch, shared};
+use crate::cli::Cli;
+use crate::{scratch, shared};
 
 /// Anything that is not sent to the stand-in goes to AWS over HTTPS, and so ends here.
 pub const NO_WAY_OUT: (&str, &str) = ("HTTPS_PROXY", "http://127.0.0.1:1");

@@ -1,45 +1,46 @@
 //! The real app in a real window, on a display of its own, driven through `tauri-driver`.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use penstock_lab::{free_port, until};
 use serde_json::{Value, json};
-use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt as _, EventMask};
 
-use super::process::{Running, isolated};
-use super::{program, scratch};
+use crate::process::Running;
+use crate::screen::Screen;
+use crate::{program, scratch};
 
 const PATIENCE: Duration = Duration::from_secs(45);
+pub const DIALOG: &str = "[role=dialog]";
+pub const TITLE: &str = "^Penstock$";
 
 /// Dropping it kills the app with no warning.
 pub struct Window {
     client: Client,
     folder: PathBuf,
-    display: String,
-    driver: Running,
-    screen: Running,
+    /// The app is among the processes that it starts.
+    pub driver: Running,
+    pub screen: Screen,
 }
 
 impl Window {
     /// Opens the app on the same data as the command line that uses `folder`.
     pub async fn open(folder: &Path, env: &[(&str, &str)]) -> Result<Self> {
-        let screen_options = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp"];
-        let (screen, number) =
-            Running::start_and_read(isolated("Xvfb", folder).args(screen_options))?;
-        let display = format!(":{number}");
+        Self::of("penstock-desktop", folder, env).await
+    }
+
+    /// The same for any built Tauri program.
+    pub async fn of(name: &str, folder: &Path, env: &[(&str, &str)]) -> Result<Self> {
+        let screen = Screen::start(folder)?;
         let (port, native_port) = (free_port()?.to_string(), free_port()?.to_string());
         let driver = Running::start(
-            isolated("tauri-driver", folder)
+            screen
+                .command("tauri-driver")
                 .args(["--port", &port, "--native-port", &native_port])
-                .env("DISPLAY", &display)
-                // Xvfb has no GPU, and emulating one takes more of the cores than the app does.
-                .env("WEBKIT_DISABLE_COMPOSITING_MODE", "1")
                 .envs(env.iter().copied())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null()),
@@ -50,13 +51,13 @@ impl Window {
             })
             .await?;
         }
-        let options = json!({ "application": program("penstock-desktop") });
+        let options = json!({ "application": program(name) });
         let client = ClientBuilder::new(HttpConnector::new())
             .capabilities([("tauri:options".to_owned(), options)].into_iter().collect())
             .connect(&format!("http://127.0.0.1:{port}"))
             .await?;
-        let window = Self { client, folder: folder.to_owned(), display, driver, screen };
-        window.focus("^Penstock$").await?;
+        let window = Self { client, folder: folder.to_owned(), driver, screen };
+        window.focus(TITLE).await?;
         Ok(window)
     }
 
@@ -116,6 +117,10 @@ impl Window {
         self.click_path(&path).await
     }
 
+    pub async fn click_tab(&self, label: &str) -> Result<()> {
+        self.click_path(&format!("//*[@role='tab'][starts-with(., '{label}')]")).await
+    }
+
     pub async fn click_row(&self, words: &str) -> Result<()> {
         self.click_path(&format!("//*[@role='row']/*[@role='gridcell'][contains(., '{words}')]"))
             .await
@@ -126,6 +131,35 @@ impl Window {
             Ok(async { self.client.find(Locator::XPath(path)).await?.click().await }.await.is_ok())
         };
         self.eventually(&format!("a click on {path}"), click).await
+    }
+
+    /// Opens a connector through the palette, by keyboard alone.
+    pub async fn jump_to(&self, name: &str) -> Result<()> {
+        self.see(".top-bar", "Updated").await?;
+        self.press(&["ctrl+k"])?;
+        self.see(DIALOG, "Commands").await?;
+        self.write(name)?;
+        self.see(DIALOG, &format!("Connectors {name}")).await?;
+        self.see("[cmdk-item][data-selected=true]", name).await?;
+        self.press(&["Return"])?;
+        self.see("h1", name).await
+    }
+
+    /// Opens a topic's console from the list.
+    pub async fn open_topic(&self, topic: &str) -> Result<()> {
+        self.see(".top-bar", "Updated").await?;
+        self.press(&["t"])?;
+        self.fill("Filter topics", topic).await?;
+        self.click(topic).await
+    }
+
+    /// Clicks an action, and confirms it.
+    pub async fn act(&self, label: &str) -> Result<()> {
+        self.see_button(label, None).await?;
+        self.click(label).await?;
+        self.see(DIALOG, "?").await?;
+        self.click(label).await?;
+        self.see_none(DIALOG).await
     }
 
     /// Replaces the text of the form field with this label.
@@ -149,16 +183,16 @@ impl Window {
 
     /// Real key presses, by their X names.
     pub fn press(&self, keys: &[&str]) -> Result<()> {
-        self.x("xdotool", &[&["key", "--delay", "60"], keys].concat()).map(drop)
+        self.screen.run("xdotool", &[&["key", "--delay", "60"], keys].concat()).map(drop)
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
-        self.x("xdotool", &["type", "--", text]).map(drop)
+        self.screen.run("xdotool", &["type", "--", text]).map(drop)
     }
 
     pub async fn clipboard(&self) -> Result<String> {
         until("the clipboard", async || {
-            Ok(self.x("xclip", &["-out", "-selection", "clipboard"]).ok())
+            Ok(self.screen.run("xclip", &["-out", "-selection", "clipboard"]).ok())
         })
         .await
     }
@@ -195,59 +229,33 @@ impl Window {
             Ok(!is_open)
         })
         .await?;
-        self.focus("^Penstock$").await
+        self.focus(TITLE).await
     }
 
-    /// Starts another program on this display.
-    pub fn start_beside(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Running> {
-        let mut command = isolated(program, &self.folder);
-        Running::start(
-            command
-                .env("DISPLAY", &self.display)
-                .args(arguments)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null()),
-        )
-    }
-
-    /// Asks the window to close, as a window manager does for its close button.
     pub fn close(&self) -> Result<()> {
-        let id = self
-            .x("xdotool", &["search", "--onlyvisible", "--name", "^Penstock$"])?
-            .trim()
-            .parse()?;
-        let (x, _) = x11rb::connect(Some(&self.display))?;
-        let atom = |name: &str| anyhow::Ok(x.intern_atom(false, name.as_bytes())?.reply()?.atom);
-        let request = ClientMessageEvent::new(
-            32,
-            id,
-            atom("WM_PROTOCOLS")?,
-            [atom("WM_DELETE_WINDOW")?, 0, 0, 0, 0],
-        );
-        Ok(x.send_event(false, id, EventMask::NO_EVENT, request)?.check()?)
+        self.screen.close(TITLE)
+    }
+
+    pub fn resize(&self, width: u32, height: u32) -> Result<()> {
+        let (width, height) = (width.to_string(), height.to_string());
+        self.screen.on_window(TITLE, &["windowsize", &width, &height]).map(drop)
     }
 
     pub fn shows(&self, title: &str) -> bool {
-        self.x("xdotool", &["search", "--onlyvisible", "--name", title]).is_ok()
+        self.screen.on_window(title, &[]).is_ok()
     }
 
     /// There is no window manager to do this.
-    async fn focus(&self, title: &str) -> Result<()> {
-        let arguments = ["search", "--onlyvisible", "--name", title, "windowfocus", "--sync"];
+    pub async fn focus(&self, title: &str) -> Result<()> {
         self.eventually(&format!("the window {title}"), async || {
-            Ok(self.x("xdotool", &arguments).is_ok())
+            Ok(self.screen.on_window(title, &["windowfocus", "--sync"]).is_ok())
         })
         .await
     }
 
-    fn x(&self, tool: &str, arguments: &[&str]) -> Result<String> {
-        let output = isolated(tool, &self.folder)
-            .env("DISPLAY", &self.display)
-            .args(arguments)
-            .output()
-            .context(tool.to_owned())?;
-        ensure!(output.status.success(), "{tool} {arguments:?} failed");
-        Ok(String::from_utf8(output.stdout)?)
+    /// The page, as a PNG.
+    pub async fn picture(&self) -> Result<Vec<u8>> {
+        Ok(self.client.screenshot().await?)
     }
 
     /// On giving up, leaves a screenshot in the build folder.
@@ -261,7 +269,7 @@ impl Window {
             if Instant::now() > deadline {
                 let path =
                     scratch(&format!("{}.png", std::thread::current().name().unwrap_or("window")));
-                std::fs::write(&path, self.client.screenshot().await?)?;
+                std::fs::write(&path, self.picture().await?)?;
                 bail!(
                     "gave up waiting for {what}. See {}. It shows: {}",
                     path.display(),
@@ -271,14 +279,5 @@ impl Window {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         Ok(())
-    }
-}
-
-impl Drop for Window {
-    /// A display that is asked to end removes its socket, which a killed one leaves behind.
-    fn drop(&mut self) {
-        self.driver.signal("KILL");
-        self.screen.signal("TERM");
-        self.screen.0.wait().ok();
     }
 }

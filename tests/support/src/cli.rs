@@ -8,8 +8,8 @@ use penstock_lab::{Lab, until};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::process::{Running, isolated};
-use super::{lab, program};
+use crate::process::{Running, isolated};
+use crate::{lab, program};
 
 pub struct Cli {
     folder: TempDir,
@@ -20,6 +20,15 @@ pub struct Ran {
     pub exit: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Ran {
+    pub async fn of(command: Command) -> Result<Self> {
+        let output = tokio::process::Command::from(command).output().await?;
+        let stderr = String::from_utf8(output.stderr)?;
+        let exit = output.status.code().with_context(|| format!("it was killed: {stderr}"))?;
+        Ok(Self { exit, stdout: String::from_utf8(output.stdout)?, stderr })
+    }
 }
 
 pub struct Supervisor {
@@ -79,6 +88,14 @@ impl Cli {
         command
     }
 
+    /// The same under one of `prlimit`'s limits. A write past `--fsize` then fails, as on a full disk.
+    pub fn limited(&self, limit: &str, arguments: &[&str]) -> Command {
+        let mut command = isolated("env", self.folder());
+        command.args(["--ignore-signal=XFSZ", "prlimit", limit]).arg(program("penstock"));
+        command.args(arguments).current_dir(self.folder());
+        command
+    }
+
     /// Leaves it running. Dropping the result is `kill -9`.
     pub fn spawn(&self, arguments: &[&str]) -> Result<Running> {
         Running::start(self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()))
@@ -109,12 +126,7 @@ impl Cli {
     }
 
     pub async fn run(&self, arguments: &[&str]) -> Result<Ran> {
-        let output = tokio::process::Command::from(self.command(arguments)).output().await?;
-        Ok(Ran {
-            exit: output.status.code().context("it was killed")?,
-            stdout: String::from_utf8(output.stdout)?,
-            stderr: String::from_utf8(output.stderr)?,
-        })
+        Ran::of(self.command(arguments)).await
     }
 
     /// Runs with `--json`, requires this exit status, and returns the one document printed.
@@ -142,6 +154,6 @@ impl Cli {
 
     /// The states of a workload's operations, newest first.
     pub async fn history(&self, workload: &str) -> Result<Value> {
-        Ok(super::each(&self.ok(&["operations", workload]).await?["operations"], "state"))
+        Ok(crate::each(&self.ok(&["operations", workload]).await?["operations"], "state"))
     }
 }

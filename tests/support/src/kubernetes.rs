@@ -8,8 +8,8 @@ use penstock_lab::numaflow::{self, Numaflow, PIPELINE};
 use penstock_lab::strimzi::{CONNECTOR, Operator};
 use serde_json::{Value, json};
 
-use super::cli::Cli;
-use super::{lab, shared};
+use crate::cli::Cli;
+use crate::{lab, numbered, shared};
 
 pub fn api_server() -> &'static ApiServer {
     static SERVER: LazyLock<ApiServer> = LazyLock::new(|| {
@@ -79,7 +79,7 @@ impl Connectors {
     /// A sink of one task on a new topic of the same name, whose status shows that it runs.
     pub async fn live_sink(&self, name: &str, records: i64, config: Value) -> Result<()> {
         lab().create_topic(name, 1, &[]).await?;
-        lab().produce(name, crate::real::numbered(0..records))?;
+        lab().produce(name, numbered(0..records))?;
         self.operator.create_sink(name, name, 1, config).await?;
         self.await_states(name, "RUNNING: RUNNING").await?;
         lab().await_committed(name, records).await

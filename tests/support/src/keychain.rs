@@ -6,8 +6,8 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 
-use super::bus::{await_service, session_bus};
-use super::process::{Running, isolated};
+use crate::bus::{await_service, session_bus};
+use crate::process::{Running, isolated};
 
 pub async fn start(folder: &Path) -> Result<[Running; 2]> {
     let bus = session_bus(folder)?;

@@ -1,0 +1,93 @@
+//! Reads only the fields that a condition looks at. Building the rest of each value would take most
+//! of a search's time.
+
+use std::fmt;
+
+use jaq_core::load::lex::StrPart;
+use jaq_core::load::parse::{BinaryOp, Term};
+use jaq_core::path::Part;
+use jaq_json::Val;
+use serde::Deserializer as _;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::filter::json;
+
+/// The names of top-level fields.
+pub struct Fields(Vec<String>);
+
+impl Fields {
+    /// `None` if the condition may look at its input in any other way than by a field's name.
+    pub fn of(code: &str) -> Option<Self> {
+        let mut names = Vec::new();
+        collect(&jaq_core::load::parse(code, |parser| parser.term())?, &mut names)?;
+        Some(Self(names.into_iter().map(str::to_owned).collect()))
+    }
+
+    /// `None` for anything but a plain JSON object, which is then for the full parser to judge.
+    pub fn read(&self, bytes: &[u8]) -> Option<Val> {
+        let mut reader = serde_json::Deserializer::from_slice(bytes);
+        let object = reader.deserialize_map(self).ok()?;
+        reader.end().ok().map(|()| object)
+    }
+}
+
+impl<'de> Visitor<'de> for &Fields {
+    type Value = Val;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Val, A::Error> {
+        let mut object = jaq_json::Map::default();
+        while let Some(name) = entries.next_key::<&str>()? {
+            if self.0.iter().any(|wanted| wanted == name) {
+                let value = json(entries.next_value::<&RawValue>()?.get().as_bytes());
+                let value = value.ok_or_else(|| serde::de::Error::custom("it nests too deeply"))?;
+                object.insert(name.to_owned().into(), value);
+            } else {
+                entries.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(Val::obj(object))
+    }
+}
+
+/// Adds the fields that the term takes from its input, or gives up.
+fn collect<'a>(term: &Term<&'a str>, names: &mut Vec<&'a str>) -> Option<()> {
+    use BinaryOp::{Alt, And, Cmp, Comma, Math, Or, Pipe};
+
+    match term {
+        Term::Num(_) | Term::Var(_) | Term::Arr(None) => Some(()),
+        Term::Call("true" | "false" | "null", arguments) if arguments.is_empty() => Some(()),
+        Term::Str(None, parts) => parts.iter().try_for_each(|part| match part {
+            StrPart::Term(inner) => collect(inner, names),
+            StrPart::Str(_) | StrPart::Char(_) => Some(()),
+        }),
+        // What follows a plain pipe sees only the first term's output.
+        Term::Neg(inner) | Term::Arr(Some(inner)) | Term::BinOp(inner, Pipe(None), _) => {
+            collect(inner, names)
+        }
+        Term::BinOp(left, Comma | Alt | Or | And | Math(_) | Cmp(_), right) => {
+            collect(left, names).and_then(|()| collect(right, names))
+        }
+        Term::Path(start, path) => {
+            match (&**start, path.0.first()) {
+                (Term::Id, Some((Part::Index(Term::Str(None, text)), _))) => match text[..] {
+                    [StrPart::Str(name)] => names.push(name),
+                    _ => return None,
+                },
+                _ => collect(start, names)?,
+            }
+            // In `.a[.b]`, `b` is a field of the input too.
+            path.0.iter().try_for_each(|(part, _)| match part {
+                Part::Index(index) => collect(index, names),
+                Part::Range(from, to) => {
+                    from.iter().chain(to).try_for_each(|it| collect(it, names))
+                }
+            })
+        }
+        _ => None,
+    }
+}

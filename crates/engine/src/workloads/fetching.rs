@@ -1,0 +1,118 @@
+//! Asks the cluster about its workloads, and takes in what it says.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use penstock_model::workload::{Cluster, Workload};
+use penstock_model::{Code, Problem, Result};
+use penstock_store::Sighting;
+
+use crate::session::{Seen, Session};
+use crate::{Change, Engine};
+
+impl Engine {
+    /// Asks the cluster for its whole list, in one request.
+    pub async fn refresh(&self, connection: String) -> Result<()> {
+        self.refresh_session(&*self.session(&connection)?).await
+    }
+
+    /// Asks the cluster about one workload.
+    pub async fn refresh_workload(&self, connection: String, name: String) -> Result<()> {
+        self.fetch(&*self.session(&connection)?, &name).await?;
+        self.announce(Change::Workloads { connection });
+        Ok(())
+    }
+
+    pub(crate) async fn refresh_session(&self, session: &Session) -> Result<()> {
+        let asked_at = Timestamp::now();
+        let result = async {
+            let adapter = session.adapter().await?;
+            let (workloads, _) = tokio::join!(adapter.workloads(), session.cluster());
+            let workloads = workloads?;
+            self.note_outside_changes(session, &workloads, true, asked_at);
+            let mut live = session.live();
+            if live.problem.is_some() {
+                session.wake();
+            }
+            live.set_list(adapter, workloads, asked_at);
+            Ok(())
+        }
+        .await;
+        if let Err(problem) = &result {
+            let mut live = session.live();
+            // A slow failure must not overwrite a later success.
+            if live.listed_at <= Some(asked_at)
+                && live.problem.replace(Problem::clone(problem)).is_none()
+            {
+                tracing::warn!(connection = ?session.connection.settings.name, "{:?}", problem.message);
+            }
+        }
+        self.announce(Change::Workloads { connection: session.id().to_owned() });
+        result
+    }
+
+    /// Reads one workload from the cluster now.
+    pub(crate) async fn fetch(&self, session: &Session, name: &str) -> Result<(Workload, Cluster)> {
+        let asked_at = Timestamp::now();
+        let adapter = session.adapter().await?;
+        let (workload, cluster) = tokio::join!(adapter.workload(name), session.cluster());
+        let workload = workload?;
+        self.note_outside_changes(session, std::slice::from_ref(&workload), false, asked_at);
+        session.live().set_one(adapter, workload.clone(), asked_at);
+        Ok((workload, cluster.unwrap_or_default()))
+    }
+
+    pub(crate) async fn known(&self, session: &Session, name: &str) -> Result<Seen> {
+        if !session.live().workloads.contains_key(name) {
+            self.fetch(session, name).await?;
+        }
+        let seen = session.live().workloads.get(name).cloned();
+        seen.ok_or_else(|| Problem::new(Code::NotFound, format!("“{name}” is no longer listed.")))
+    }
+
+    pub(crate) fn all_known(session: &Session) -> Vec<Arc<Workload>> {
+        session.live().workloads.values().map(|seen| Arc::clone(&seen.workload)).collect()
+    }
+
+    /// Once a setting that a recovery left is gone, the same value is somebody's own choice.
+    fn end_alerts(&self, connection: &str, seen: &[Workload], asked_at: Timestamp) -> Result<()> {
+        for op in self
+            .store
+            .left_settings_on(connection)?
+            .into_iter()
+            .filter(|op| op.ended_at < Some(asked_at))
+        {
+            let (left, workload) = (
+                op.procedure.and_then(|it| it.left_on),
+                seen.iter().find(|it| it.id == op.workload),
+            );
+            if left
+                .zip(workload)
+                .is_some_and(|(left, workload)| left.still_set(&workload.config).is_empty())
+            {
+                self.store.forget_settings_left_on(&op.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A journal that cannot be written must not keep anyone from seeing the cluster.
+    fn note_outside_changes(
+        &self,
+        session: &Session,
+        workloads: &[Workload],
+        whole_list: bool,
+        asked_at: Timestamp,
+    ) {
+        let connection = session.id();
+        self.note_configs(session, workloads, asked_at);
+        if let Err(problem) = self.end_alerts(connection, workloads, asked_at) {
+            tracing::warn!("an alert was not ended: {problem}");
+        }
+        match self.store.record_sighting(Sighting { connection, workloads, whole_list, asked_at }) {
+            Ok(0) => {}
+            Ok(_) => self.announce(Change::Operations { connection: connection.to_owned() }),
+            Err(problem) => tracing::warn!("outside changes were not recorded: {problem}"),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What the shell keeps for as long as the app runs.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use penstock_engine::Engine;
+use penstock_model::Result;
+use penstock_model::operation::Origin;
+use tauri::async_runtime::{JoinHandle, spawn};
+use tauri::ipc::Channel;
+use tauri::{AppHandle, Manager as _};
+
+use crate::presence;
+
+pub struct Shell {
+    pub folder: Result<PathBuf>,
+    engine: Mutex<Option<Engine>>,
+    page: Mutex<Page>,
+}
+
+/// How the page that loaded last is told of things.
+#[derive(Default)]
+pub struct Page {
+    pub forwarder: Option<JoinHandle<()>>,
+    pub menu_choices: Option<Channel<String>>,
+}
+
+impl Shell {
+    pub fn new(folder: Result<PathBuf>) -> Self {
+        Self { folder, engine: Mutex::default(), page: Mutex::default() }
+    }
+
+    /// While the data folder cannot be used, the window still opens, and every command tries it again
+    /// and says why. So the app comes to life by itself once a full disk has room.
+    fn engine(&self, app: &AppHandle) -> Result<Engine> {
+        let mut opened = self.engine.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(engine) = &*opened {
+            return Ok(engine.clone());
+        }
+        let folder = self.folder.clone()?;
+        let engine = Engine::open(&folder, Origin::User)?;
+        penstock_engine::logging::start(&folder);
+        tracing::info!("Penstock {} started", env!("CARGO_PKG_VERSION"));
+        spawn(engine.clone().attend(presence::listener(app.clone())));
+        Ok(opened.insert(engine).clone())
+    }
+
+    pub fn page(&self) -> MutexGuard<'_, Page> {
+        self.page.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub fn engine(app: &AppHandle) -> Result<Engine> {
+    app.state::<Shell>().engine(app)
+}

@@ -1,0 +1,80 @@
+//! What is done at each screen.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use penstock_support::window::{DIALOG, Window};
+
+const MANUAL: &str = "docs/images";
+const LARGE: (&str, u32, u32) = ("large", 1440, 900);
+const SMALL: (&str, u32, u32) = ("small", 1024, 700);
+/// A control that is beyond the window's sides, or a dialog's that is below its end.
+const CUT_OFF: &str = "return [...document.querySelectorAll('button, input, select')]
+    .filter((control) => {
+        const { right, bottom } = control.getBoundingClientRect();
+        return right > innerWidth || (control.closest('.dialog-foot') && bottom > innerHeight);
+    })
+    .map((control) => control.outerHTML.slice(0, 160)).join(' ')";
+
+pub struct Guide {
+    every_picture: Option<PathBuf>,
+    faults: usize,
+}
+
+impl Guide {
+    pub fn new(every_picture: Option<PathBuf>) -> Self {
+        Self { every_picture, faults: 0 }
+    }
+
+    /// Checks the screen that shows. If the manual has a picture of this name, that is renewed.
+    pub async fn look(&mut self, window: &Window, name: &str) -> Result<()> {
+        window.see_none(".skeleton").await?;
+        window.screen.run("xdotool", &["mousemove", "110", "640"])?;
+        let mut faults = Vec::new();
+        for (theme, (size, width, height)) in
+            [("dark", LARGE), ("dark", SMALL), ("light", SMALL), ("light", LARGE)]
+        {
+            window
+                .script("document.documentElement.dataset.theme = arguments[0]", &[theme])
+                .await?;
+            window.resize(width, height)?;
+            tokio::time::sleep(Duration::from_millis(400)).await;
+            if size == SMALL.0 {
+                faults.extend(window.violations().await?);
+                let cut_off = window.script(CUT_OFF, &[]).await?;
+                faults.extend((cut_off != "").then(|| format!("cut off: {cut_off}")));
+            }
+            if let Some(folder) = &self.every_picture {
+                fs::create_dir_all(folder)?;
+                fs::write(
+                    folder.join(format!("{name}-{size}-{theme}.png")),
+                    window.picture().await?,
+                )?;
+            }
+        }
+        let in_the_manual = Path::new(MANUAL).join(format!("{name}.png"));
+        if in_the_manual.exists() {
+            fs::write(in_the_manual, window.picture().await?)?;
+        }
+        faults.sort();
+        faults.dedup();
+        println!("{name}: {}", if faults.is_empty() { "fine".into() } else { faults.join("\n  ") });
+        self.faults += faults.len();
+        Ok(())
+    }
+
+    /// Looks at a dialog once it has these words, and closes it.
+    pub async fn dialog(&mut self, window: &Window, name: &str, words: &str) -> Result<()> {
+        window.see(DIALOG, words).await?;
+        self.look(window, name).await?;
+        window.press(&["Escape"])?;
+        window.see_none(DIALOG).await
+    }
+
+    pub fn finish(self) -> Result<()> {
+        ensure!(self.faults == 0, "{} faults were found", self.faults);
+        Ok(())
+    }
+}

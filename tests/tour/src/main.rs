@@ -1,0 +1,43 @@
+//! Opens the real app on the whole sandbox, and visits each screen. Run it with `./dev tour`.
+
+mod guide;
+mod route;
+
+use std::io::{BufRead as _, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use penstock_support::process::Running;
+use penstock_support::program;
+use penstock_support::window::Window;
+
+use crate::guide::Guide;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Also keep a picture of every screen here, small and large, light and dark
+    every_picture: Option<PathBuf>,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let mut guide = Guide::new(Arguments::parse().every_picture);
+    let folder = tempfile::tempdir()?;
+    route::first_launch(&mut guide, &Window::open(folder.path(), &[]).await?).await?;
+
+    let mut command = Command::new(program("penstock-lab"));
+    command.args(["--msk", "--kubernetes", "--liftbridge"]).env("TMPDIR", folder.path());
+    let mut sandbox = Running::start(command.stdout(Stdio::piped()))?;
+    let lines = BufReader::new(sandbox.0.stdout.take().context("it has no output")?).lines();
+    let home_in =
+        |line: String| Some(line.split_once("PENSTOCK_HOME=")?.1.split(' ').next()?.into());
+    let home: String = lines.map_while(Result::ok).find_map(home_in).context("no sandbox")?;
+
+    let window = Window::open(folder.path(), &[("PENSTOCK_HOME", &home)]).await?;
+    route::connect(&mut guide, &window).await?;
+    route::other_systems(&mut guide, &window).await?;
+    route::keeping_watch(&mut guide, &window).await?;
+    guide.finish()
+}
