@@ -1,11 +1,11 @@
 //! What the shell keeps for as long as the app runs.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use penstock_engine::Engine;
-use penstock_model::Result;
 use penstock_model::operation::Origin;
+use penstock_model::{Result, locked};
 use tauri::async_runtime::{JoinHandle, spawn};
 use tauri::ipc::Channel;
 use tauri::{AppHandle, Manager as _};
@@ -33,7 +33,7 @@ impl Shell {
     /// While the data folder cannot be used, the window still opens, and every command tries it again
     /// and says why. So the app comes to life by itself once a full disk has room.
     fn engine(&self, app: &AppHandle) -> Result<Engine> {
-        let mut opened = self.engine.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = locked(&self.engine);
         if let Some(engine) = &*opened {
             return Ok(engine.clone());
         }
@@ -46,7 +46,7 @@ impl Shell {
     }
 
     pub fn page(&self) -> MutexGuard<'_, Page> {
-        self.page.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.page)
     }
 }
 

@@ -5,7 +5,7 @@
 //! engine's gate does.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use async_trait::async_trait;
@@ -241,9 +241,4 @@ pub trait KeepsRecords: Send + Sync {
 pub struct Stretch {
     pub records: Vec<Record>,
     pub until: i64,
-}
-
-/// No lock in an adapter or in the engine guards an invariant that a panic could break.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

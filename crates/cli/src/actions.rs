@@ -1,11 +1,11 @@
-//! `pause`, `resume`, `stop` and `restart`, and the `operations` that they leave behind.
+//! `pause`, `resume`, `stop` and `restart`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
-use penstock_engine::{AT_ONCE, HistoryFilter, OperationView, Planned, Selection};
+use penstock_engine::{AT_ONCE, OperationView, Planned, Selection};
 use penstock_model::action::{Action, Order};
 use penstock_model::diagnosis::RestartHelps;
 use penstock_model::operation::{Kind, Operation};
@@ -17,12 +17,7 @@ use serde_json::json;
 use crate::Context;
 use crate::arguments::Targets;
 use crate::following::{Ask, Subject, print_result};
-use crate::output::{Exit, block, complain, line, local_time, remark, table, word};
-
-/// The journal can be read without the cluster, so `operations` waits only briefly for it.
-const OUTSIDE_CHANGES_PATIENCE: Duration = Duration::from_secs(2);
-/// A system that keeps operations of its own has more to tell, and is slower to tell it.
-const OWN_OPERATIONS_PATIENCE: Duration = Duration::from_secs(30);
+use crate::output::{Exit, complain, remark, table, word};
 
 pub async fn act(context: &Context, action: Action, targets: &Targets) -> Result<Exit> {
     act_as(context, action, false, targets).await
@@ -53,7 +48,8 @@ pub async fn act_as(
             return Ok(Exit::Done);
         }
         // A stream that has no idle partition is not in the plan, and must not be paused whole.
-        names.retain(|name| previewed.iter().any(|it| it.workload == *name));
+        let planned: HashSet<_> = previewed.iter().map(|it| &it.workload).collect();
+        names.retain(|name| planned.contains(name));
         // One that was asked for by name is refused by the gate, and not skipped in silence.
         let acting = previewed.iter().filter(|it| it.skipped.is_none());
         names.extend(acting.map(|it| it.workload.clone()));
@@ -71,6 +67,7 @@ pub async fn act_as(
     }
     let spinners = MultiProgress::new();
     let mut distinct = HashSet::new();
+    let by_name: HashMap<_, _> = plan.iter().flatten().map(|it| (&it.workload, it)).collect();
     let results: Vec<_> = stream::iter(names.iter().filter(|name| distinct.insert(*name)))
         .map(async |name| {
             let spinner = if context.output.json {
@@ -80,7 +77,7 @@ pub async fn act_as(
             };
             spinner.enable_steady_tick(Duration::from_millis(100));
             // What was confirmed as a restart of failed parts must not become a restart of all.
-            let planned = plan.iter().flatten().find(|it| it.workload == *name);
+            let planned = by_name.get(name);
             let action = planned.map(|it| it.action).or((!fits).then_some(action));
             let part = planned.and_then(|it| it.part.clone()).or_else(|| targets.part.clone());
             let result =
@@ -232,94 +229,4 @@ async fn act_on(
         ..action.into()
     };
     engine.act_and_wait(connection, name, &order, !targets.no_wait, progress).await
-}
-
-pub async fn operations(
-    context: &Context,
-    workload: Option<String>,
-    id: Option<String>,
-) -> Result<Exit> {
-    let engine = &context.engine;
-    if let Some(id) = id {
-        let OperationView { connection, workload, remote, .. } = engine.operation(&id)?;
-        engine.observe_orphans(&connection, Some(&workload)).await?;
-        if remote.is_some() {
-            catch_up(context, connection, Some(workload)).await?;
-        }
-        let (operation, traces) = (engine.operation(&id)?, engine.kept_traces(id).await?);
-        let mut entry = json!(operation);
-        entry["traces"] = json!(traces);
-        context.output.result(&json!({ "operations": [entry] }), || {
-            print_result(&operation);
-            line("");
-            table(
-                ["TIME", "STEP"],
-                operation.steps.iter().map(|step| [local_time(step.at), step.text.clone()]),
-            );
-            for step in operation.remote.iter().flat_map(|remote| &remote.steps) {
-                line(&format!("{}: {}", step.name, step.state));
-            }
-            for kept in &traces {
-                line("");
-                line(&format!("{}, before the operation:", kept.label));
-                block(&kept.trace);
-            }
-        });
-        return Ok(Exit::Done);
-    }
-
-    let connection = context.connection().await?;
-    engine.observe_orphans(&connection, workload.as_deref()).await?;
-    catch_up(context, connection.clone(), workload.clone()).await?;
-    let operations = engine
-        .operations(HistoryFilter { connection: Some(connection), workload, limit: None })
-        .await?;
-    context.output.result(&json!({ "operations": operations }), || {
-        let cells = |op: &OperationView| {
-            [
-                local_time(op.started_at),
-                op.workload.clone(),
-                op.title.clone(),
-                op.state.clone(),
-                op.origin.to_string(),
-                op.id.clone(),
-            ]
-        };
-        match operations.is_empty() {
-            true => line("No operations yet."),
-            false => table(
-                ["STARTED", "WORKLOAD", "OPERATION", "STATE", "FROM", "ID"],
-                operations.iter().map(cells),
-            ),
-        }
-    });
-    Ok(Exit::Done)
-}
-
-/// Brings the journal up to date with what was done elsewhere, as far as the system answers.
-async fn catch_up(context: &Context, connection: String, workload: Option<String>) -> Result<()> {
-    let engine = &context.engine;
-    let mut saved = engine.connections().await?.into_iter();
-    if !saved.any(|view| view.connection.id == connection && view.traits.keeps_operations) {
-        tokio::time::timeout(OUTSIDE_CHANGES_PATIENCE, engine.refresh(connection)).await.ok();
-        return Ok(());
-    }
-    let read = async {
-        match workload {
-            Some(name)
-                if engine.refresh_workload(connection.clone(), name.clone()).await.is_ok() =>
-            {
-                Ok(())
-            }
-            _ => engine.refresh(connection).await,
-        }
-    };
-    let why = match tokio::time::timeout(OWN_OPERATIONS_PATIENCE, read).await {
-        Ok(read) => read.err().map(|problem| problem.explained()),
-        Err(_) => Some("It did not answer in time.".to_owned()),
-    };
-    why.iter().for_each(|why| {
-        remark(&format!("warning: the system's own operations may be missing. {why}"))
-    });
-    Ok(())
 }

@@ -1,14 +1,14 @@
 //! What the commands that change one workload share: asking first, showing the steps, and reporting.
 
 use std::io::IsTerminal as _;
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, Once};
 
 use indicatif::ProgressBar;
 use penstock_engine::{Engine, OperationView};
 use penstock_model::action::Order;
 use penstock_model::operation::{Entry, Operation};
 use penstock_model::printable::printable;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 use serde::Serialize;
 use serde_json::json;
 
@@ -204,8 +204,4 @@ fn cancel_on_signals(engine: &Engine) {
             }
         });
     });
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,6 +13,7 @@ mod following;
 mod inspect;
 mod maintenance;
 mod manifests;
+mod operations;
 mod output;
 mod read;
 mod records;
@@ -100,7 +101,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
             config::delete(&context, &workload, grace, yes).await
         }
         Command::Completions { shell } => Ok(print_completions(shell)),
-        Command::Operations { workload, id } => actions::operations(&context, workload, id).await,
+        Command::Operations { workload, id } => operations::run(&context, workload, id).await,
         Command::Diagnose(subject) => diagnose::run(&context, subject).await,
         Command::FindBadRecord { workload } => bad_records::run(&context, workload).await,
         Command::Recover(recover) => repairs::recover(&context, recover).await,

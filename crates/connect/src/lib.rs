@@ -1,6 +1,7 @@
 //! The Kafka Connect adapter: the workers' REST API.
 //!
-//! This crate knows routes and wire shapes. What the states mean is in `penstock_model::connect`.
+//! This crate knows routes and wire shapes, and must never decide what a state means: that is in
+//! `penstock_model::connect`.
 
 mod client;
 mod loggers;

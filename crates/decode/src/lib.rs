@@ -10,12 +10,12 @@ mod registry;
 mod search;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use penstock_model::connection::{Endpoint, Unlocked};
 use penstock_model::record::{Decode, Decoded, SchemaFormat, Undecodable, frame};
-use penstock_model::{Code, Result};
+use penstock_model::{Code, Result, locked};
 use serde::de::IgnoredAny;
 use tokio::runtime::Handle;
 
@@ -122,7 +122,7 @@ impl Schemas {
     }
 
     fn get(&self, id: u32) -> Result<Arc<Schema>, Undecodable> {
-        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || locked(&self.cache);
         let is_recent = |at: &Instant| at.elapsed() < FAILURE_LASTS;
         {
             let cache = cache();

@@ -7,7 +7,7 @@ use penstock_model::action::{Action, Order};
 use penstock_model::stream::{named, written};
 use penstock_model::text::{capitalise, length_of_time, span};
 use penstock_model::watch::auto_restart::Condition;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 use penstock_store::new_id;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -15,7 +15,7 @@ use wildmatch::WildMatch;
 
 use crate::gate::{AT_ONCE, Errand, fitting_restart};
 use crate::session::Session;
-use crate::{Change, Engine, locked, streams};
+use crate::{Change, Engine, streams};
 
 /// Workloads by name, by a pattern with `*` and `?`, or both.
 #[derive(Debug, Clone, Default, Deserialize, TS)]

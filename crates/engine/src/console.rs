@@ -9,7 +9,8 @@ use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::offsets::{broker, check_reads_here, group_positions};
+use crate::broker::{broker, check_reads_here};
+use crate::offsets::group_positions;
 use crate::topics::leader_is_silent;
 use crate::{Engine, blocking};
 

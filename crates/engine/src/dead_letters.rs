@@ -12,7 +12,7 @@ use penstock_store::Filter;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::offsets::broker;
+use crate::broker::broker;
 use crate::topics::bounds_of;
 use crate::{Engine, blocking};
 

@@ -1,9 +1,10 @@
 //! Penstock's use cases. The window and the command line are both thin layers over [`Engine`].
 //!
-//! Every write to a cluster passes the gate in `gate.rs`. Only `systems.rs` knows which kinds of
-//! system exist, and nothing here knows what draws the results.
+//! Every write to a cluster passes the gate in `gate.rs`. Only `systems.rs` names the adapters,
+//! and nothing here knows what draws the results.
 
 mod bad_records;
+mod broker;
 mod bulk;
 mod cluster;
 pub mod commands;
@@ -16,6 +17,7 @@ pub mod files;
 mod flows;
 mod gate;
 mod history;
+mod live;
 pub mod logging;
 mod looks;
 mod maintenance;
@@ -37,11 +39,10 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use penstock_adapter::locked;
 pub use penstock_decode::Tally;
 use penstock_model::connection::Connection;
 use penstock_model::operation::Origin;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 pub use penstock_store::data_folder;
 use penstock_store::{Secrets, Store};
 use serde::Serialize;

@@ -1,27 +1,25 @@
-//! Offsets and lag. Sinks are read from the broker, with the system's own record as a fallback.
+//! One workload's offsets. Sinks are read from the broker, with the system's own record as a fallback.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use penstock_adapter::KeepsOffsets;
-use penstock_kafka::{Kafka, Layout, Member, Positions};
+use penstock_kafka::{Kafka, Positions};
 use penstock_model::action::Action;
-use penstock_model::msk;
 use penstock_model::offsets::{
     Bounds, Lag, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets, StoredOffset, Subscription,
-    Topics,
+    absent_task_notes, assign_tasks,
 };
 use penstock_model::text::utc;
-use penstock_model::workload::{Cluster, Role, State, Workload};
+use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 
+use crate::broker::{broker, check_reads_here, named_topics};
 use crate::session::Session;
 use crate::{Change, Engine};
 
 /// The system is only a second source of positions, and must not hold up the first.
-const FALLBACK_PATIENCE: Duration = Duration::from_secs(3);
+pub(crate) const FALLBACK_PATIENCE: Duration = Duration::from_secs(3);
 /// A preview and its confirmation share one listing.
 const LISTING_LASTS: SignedDuration = SignedDuration::from_secs(30);
 
@@ -102,141 +100,6 @@ impl Engine {
             session.adapter().await?.subscription(&sink).ok_or_else(|| not_a_sink(name))?;
         Ok(session.kafka()?.as_seen_by(&subscription))
     }
-
-    /// Measures the lag of every sink that has been seen. Without a broker, lag is unknown.
-    pub async fn refresh_lag(&self, connection: &str) -> Result<()> {
-        self.refresh_session_lag(&*self.session(connection)?).await;
-        Ok(())
-    }
-
-    /// Measures whether one workload is moving: a sink by its group, a source by its offsets.
-    pub async fn refresh_progress(&self, connection: &str, name: &str) -> Result<()> {
-        let session = self.session(connection)?;
-        match self.known(&session, name).await?.workload.role {
-            Role::Source => drop(
-                tokio::time::timeout(FALLBACK_PATIENCE, self.look_at_source(&session, name)).await,
-            ),
-            _ => self.refresh_session_lag(&session).await,
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn refresh_session_lag(&self, session: &Session) {
-        if session.traits().has_flows {
-            return self.refresh_backlogs(session).await;
-        } else if session.kafka.is_none() {
-            return;
-        }
-        let surveyed = survey(session, &Self::all_known(session)).await;
-        let (sinks, problem) = surveyed.unwrap_or_else(|problem| (Vec::new(), Some(problem)));
-        let lags = sinks.iter().filter_map(|sink| Some((sink.workload.id.clone(), sink.lag?)));
-        let is_blind = sinks.is_empty() && problem.is_some();
-        {
-            let mut live = session.live();
-            (live.lags, live.lag_problem) = (lags.collect(), problem);
-        }
-        let changed = || self.announce(Change::Workloads { connection: session.id().to_owned() });
-        changed();
-        // While the broker is out of reach, the last signs and deadlines stand.
-        if !is_blind {
-            let taken = self.take_vitals(session, &sinks).await;
-            taken.unwrap_or_else(|problem| tracing::warn!("progress was not recorded: {problem}"));
-            changed();
-        }
-    }
-}
-
-/// A sink with the broker's figures.
-pub(crate) struct Surveyed {
-    pub workload: Arc<Workload>,
-    pub subscription: Subscription,
-    /// Without those whose start only the sink knows: it has no position, and starts at the end.
-    pub rows: Vec<PartitionOffsets>,
-    pub lag: Option<Lag>,
-}
-
-/// The sinks among these workloads that the broker tells of, and the first reason why it does not
-/// tell of another.
-pub(crate) async fn survey(
-    session: &Session,
-    workloads: &[Arc<Workload>],
-) -> Result<(Vec<Surveyed>, Option<Problem>)> {
-    let adapter = session.adapter().await?;
-    let mut sinks: Vec<_> =
-        workloads.iter().filter_map(|sink| Some((sink, adapter.subscription(sink)?))).collect();
-    if sinks.is_empty() {
-        return Ok(Default::default());
-    }
-    let only = if let [(_, only)] = &sinks[..] { named_topics(only) } else { None };
-    let (kafka, layout) = broker(session, only).await?;
-    sinks.retain(|(_, subscription)| check_reads_here(subscription, &layout).is_ok());
-    let subscriptions: Vec<_> = sinks.iter().map(|(_, subscription)| subscription).collect();
-    let surveys = kafka.survey(&layout, &subscriptions).await?;
-    let problem = surveys.iter().find_map(|survey| survey.as_ref().err().cloned());
-    let surveyed =
-        sinks.into_iter().zip(surveys).filter_map(|((workload, subscription), survey)| {
-            let mut rows = survey.ok()?.partitions;
-            let lag = Lag::total(&rows);
-            rows.retain(|row| row.position.is_some() || !subscription.from_latest);
-            Some(Surveyed { workload: Arc::clone(workload), subscription, rows, lag })
-        });
-    Ok((surveyed.collect(), problem))
-}
-
-/// The connection's broker, provided that it belongs to the same Kafka cluster as the system.
-pub(crate) async fn broker(
-    session: &Session,
-    topics: Option<Vec<String>>,
-) -> Result<(&Kafka, Layout)> {
-    let kafka = session.kafka()?;
-    let (layout, cluster) = tokio::join!(kafka.layout(topics), session.cluster());
-    let layout = layout?;
-    check_same_cluster(&cluster?, &layout)?;
-    Ok((kafka, layout))
-}
-
-pub(crate) fn check_same_cluster(cluster: &Cluster, layout: &Layout) -> Result<()> {
-    match (&cluster.kafka_cluster_id, &layout.cluster_id) {
-        (Some(used), Some(named)) if used != named => Err(Problem::new(
-            Code::OtherCluster,
-            format!(
-                "The workers use Kafka cluster {used}, but the bootstrap servers belong to {named}."
-            ),
-        )
-        .remedy("Set this connection's bootstrap servers to the workers' own bootstrap.servers.")),
-        _ => Ok(()),
-    }
-}
-
-/// A sink that names its own brokers may read another cluster, where a group of the same name
-/// would be somebody else's.
-pub(crate) fn check_reads_here(subscription: &Subscription, layout: &Layout) -> Result<()> {
-    let Some((setting, brokers)) = &subscription.brokers else {
-        let here = layout.advertised.iter().chain(&layout.bootstrap).map(String::as_str);
-        return match &subscription.worker_brokers {
-            Some(theirs) if msk::are_different_clusters(theirs, here) => Err(Problem::new(
-                Code::OtherCluster,
-                "This sink reads another Kafka cluster than the connection's bootstrap servers.",
-            )
-            .remedy("Give each Kafka cluster a connection of its own.")),
-            _ => Ok(()),
-        };
-    };
-    let is_known = |broker: &str| {
-        let address = broker.trim().rsplit("://").next().unwrap_or_default();
-        layout
-            .advertised
-            .iter()
-            .chain(&layout.bootstrap)
-            .any(|known| known.eq_ignore_ascii_case(address))
-    };
-    if brokers.split(',').any(is_known) {
-        return Ok(());
-    }
-    Err(Problem::new(
-        Code::OtherCluster,
-        format!("This sink sets {setting} to brokers that this connection does not know."),
-    ))
 }
 
 /// Positions as the system reports them. It knows the real group, even one set only on the worker.
@@ -292,13 +155,6 @@ pub(crate) fn not_a_sink(name: &str) -> Problem {
     Problem::new(Code::Unsupported, format!("“{name}” is not a sink, so no records wait for it."))
 }
 
-fn named_topics(subscription: &Subscription) -> Option<Vec<String>> {
-    match &subscription.topics {
-        Topics::Named(names) => Some(names.clone()),
-        Topics::Pattern(_) | Topics::Hidden => None,
-    }
-}
-
 async fn from_broker(
     session: &Session,
     sink: &Workload,
@@ -334,61 +190,12 @@ async fn from_broker(
         match members {
             Ok(members) => {
                 notes.extend(assign_tasks(&mut partitions, &members, subscription, sink));
-                notes.extend(absent_tasks(&members, subscription, sink));
+                notes.extend(absent_task_notes(&members, subscription, sink));
             }
             Err(problem) => notes.push(format!("Tasks are unknown. {}", problem.explained())),
         }
     }
     Ok(SinkOffsets { group: subscription.group.clone(), partitions, notes, broker_problem: None })
-}
-
-/// Fills in each row's task, and returns the likely reason if none could be.
-fn assign_tasks(
-    rows: &mut [PartitionOffsets],
-    members: &[Member],
-    subscription: &Subscription,
-    sink: &Workload,
-) -> Option<String> {
-    let tasks: HashMap<_, _> = members
-        .iter()
-        .flat_map(|member| {
-            member.partitions.iter().map(|at| (at, subscription.task_of(&member.client_id)))
-        })
-        .collect();
-    for row in &mut *rows {
-        row.task = tasks.get(&row.at).copied().flatten();
-    }
-    if rows.is_empty() || rows.iter().any(|row| row.task.is_some()) {
-        return None;
-    }
-    let reason = if !tasks.is_empty() {
-        return Some("The group's members have client ids that do not name a task.".to_owned());
-    } else if !members.is_empty() {
-        "the group is rebalancing"
-    } else if *sink.state() == State::Stopped {
-        "the connector is stopped"
-    } else if sink.hidden_parts.is_some() {
-        "they may have failed, or may be starting"
-    } else if sink.parts.is_empty() {
-        "the connector has no tasks"
-    } else if sink.parts_in(&State::Failed) == sink.parts.len() {
-        "failed tasks leave the group"
-    } else if *sink.state() == State::Paused {
-        "tasks that start paused join the group only when resumed"
-    } else {
-        "the tasks are probably starting, or their worker is down"
-    };
-    Some(format!("No task holds a partition: {reason}."))
-}
-
-fn absent_tasks(members: &[Member], subscription: &Subscription, sink: &Workload) -> Vec<String> {
-    let ids: Vec<&str> = members.iter().map(|member| member.client_id.as_str()).collect();
-    let note = |task: String| {
-        format!(
-            "Task {task} says RUNNING but is not in the group. Unless it has just started, it is probably not running."
-        )
-    };
-    subscription.absent_tasks(&ids, sink).into_iter().map(note).collect()
 }
 
 async fn from_system(

@@ -164,6 +164,10 @@ impl Runner {
         self.is_fresh = seen.is_ok();
         let (first_look, steady_look) = session.pace().looks;
         let retry = self.looks.after(seen.as_ref().err(), RETRY).min(LONGEST_RETRY);
+        let since_end =
+            self.operation.ended_at.map(|at| asked_at.duration_since(at).unsigned_abs());
+        let unconfirmed_look =
+            (since_end.unwrap_or_default() / 10).clamp(UNCONFIRMED_LOOK, LONGEST_RETRY);
         match seen {
             Ok((adapter, workload)) => {
                 if wants.config {
@@ -185,7 +189,7 @@ impl Runner {
                     && !self.operation.is_settling()
                     && self.operation.can_withdraw()
                 {
-                    true => UNCONFIRMED_LOOK,
+                    true => unconfirmed_look,
                     false => (age / 10).clamp(first_look, steady_look),
                 }
             }
@@ -194,7 +198,7 @@ impl Runner {
                 self.operation.unobservable(&problem, Timestamp::now());
                 match (problem.code.is_login(), self.operation.ended_at.is_some()) {
                     (false, false) => retry,
-                    (false, true) => retry.max(UNCONFIRMED_LOOK).max(steady_look),
+                    (false, true) => retry.max(unconfirmed_look).max(steady_look),
                     (true, false) => LOGIN_RETRY,
                     (true, true) => AFTER_REFUSED_LOGIN,
                 }

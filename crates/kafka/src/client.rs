@@ -1,11 +1,11 @@
 //! Makes and keeps librdkafka clients, and asks them for the cluster's layout and its offsets.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use penstock_model::offsets::{Bounds, TopicPartition};
-use penstock_model::{Code, Problem, Result, Stage};
+use penstock_model::{Code, Problem, Result, Stage, locked};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
@@ -294,8 +294,4 @@ fn drain_events(client: &Consumer) {
             break;
         }
     }
-}
-
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use penstock_model::connection::{KafkaSettings, Unlocked};
-use penstock_model::offsets::{Bounds, RecordId, Span, Subscription, TopicPartition};
+use penstock_model::offsets::{Bounds, Member, RecordId, Span, Subscription, TopicPartition};
 use penstock_model::record::Record;
 use penstock_model::repair::TopicLimits;
 use penstock_model::watch::expiry::Retention;
@@ -63,12 +63,6 @@ pub struct Layout {
     any_broker: i32,
     /// Each topic's partitions, and whether each has a leader.
     pub topics: BTreeMap<String, Vec<(i32, bool)>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Member {
-    pub client_id: String,
-    pub partitions: Vec<TopicPartition>,
 }
 
 impl Layout {

@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::time::Instant;
 
-use penstock_model::offsets::TopicPartition;
+use penstock_model::offsets::{Member, TopicPartition};
 use penstock_model::{Code, Problem, Result, Stage};
 use rdkafka::client::Client;
 use rdkafka::consumer::Consumer as _;
@@ -18,10 +18,10 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientContext, bindings as rd};
 use secrecy::ExposeSecret;
 
+use crate::Positions;
 use crate::client::{Consumer, TIMEOUT, explain};
 use crate::failure::Subject;
 use crate::oauth::Tokens;
-use crate::{Member, Positions};
 
 /// A librdkafka object, with the function that frees it.
 struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T));

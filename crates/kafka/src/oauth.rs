@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use jiff::{SignedDuration, Timestamp};
 use penstock_http::{Client, Service};
 use penstock_model::connection::{Endpoint, Login, Sasl, Secrets, Tls};
-use penstock_model::{Code, Problem, Result, Stage};
+use penstock_model::{Code, Problem, Result, Stage, locked};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,7 +16,6 @@ use tokio::runtime::Handle;
 use url::form_urlencoded;
 
 use crate::Signer;
-use crate::client::locked;
 
 const TOKEN_ENDPOINT: Service = Service { noun: "token endpoint", usual_port: 443 };
 /// For an endpoint that does not say how long its tokens last.

@@ -26,13 +26,8 @@ pub struct Need {
 pub fn delivery<T>(written: Result<T>) -> Delivery {
     let Err(problem) = written else { return Delivery::Accepted };
     match problem.code {
-        Code::Throttled | Code::Busy => Delivery::TryAgain(problem),
-        Code::ServerError | Code::UnexpectedReply | Code::Timeout | Code::Unreachable
-            if problem.stage.is_none() =>
-        {
-            Delivery::Unclear(problem)
-        }
-        _ => Delivery::Refused(problem),
+        Code::Busy => Delivery::TryAgain(problem),
+        _ => Delivery::after(problem),
     }
 }
 

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use futures_util::{StreamExt as _, stream};
 use http::Method;
-use penstock_adapter::locked;
-use penstock_model::Result;
 use penstock_model::kubernetes::{Resource, Rights, Rule};
+use penstock_model::{Result, locked};
 use serde_json::{Value, json};
 
 use crate::client::Call;

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::select_ok;
-use penstock_adapter::locked;
 use penstock_model::connection::{self, Unlocked};
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 
 use crate::rpc::Rpc;
 use crate::wire::{Broker, FetchMetadata, Metadata};

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
-use penstock_adapter::locked;
 use penstock_model::offsets::Offset;
 use penstock_model::stream::{Partition, ReadOnly, Stream};
 use penstock_model::workload::Status;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 
 use crate::brokers::{Brokers, View};
 use crate::rpc::Fault;

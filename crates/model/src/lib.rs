@@ -14,6 +14,7 @@ pub mod diagnosis;
 pub mod flow;
 pub mod kubernetes;
 pub mod liftbridge;
+mod locking;
 pub mod log_levels;
 pub mod maintenance;
 pub mod msk;
@@ -38,4 +39,5 @@ mod fuzz;
 #[cfg(test)]
 mod testing;
 
+pub use locking::locked;
 pub use problem::{Code, Problem, Result, Stage};

@@ -2,18 +2,18 @@
 //! its operations, so they are kept, and read again when the list shows a change.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use penstock_model::msk::{Reading, Record};
 use penstock_model::workload::State;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 
 use crate::aws::Api;
 use crate::failure::clause;
-use crate::{AT_ONCE, locked, wire};
+use crate::{AT_ONCE, wire};
 
 const PAGE: i32 = 100;
 /// A server that hands out tokens for ever must not be followed for ever.
@@ -33,7 +33,8 @@ pub struct Connectors {
 impl Connectors {
     pub async fn all(&self, api: &Api) -> Result<Vec<Reading>> {
         let listed = list(api, None).await?;
-        locked(&self.known).retain(|name, _| listed.iter().any(|reading| reading.name == *name));
+        let names: HashSet<&String> = listed.iter().map(|reading| &reading.name).collect();
+        locked(&self.known).retain(|name, _| names.contains(name));
         let each = stream::iter(listed).map(|listed| self.completed(api, listed));
         let readings: Vec<Option<Reading>> = each.buffered(AT_ONCE).try_collect().await?;
         Ok(readings.into_iter().flatten().collect())

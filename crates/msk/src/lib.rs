@@ -16,7 +16,7 @@ mod wire;
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
-use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait, locked};
+use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait};
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::{Aws, Unlocked};
 use penstock_model::converters::Checks;
@@ -94,10 +94,6 @@ impl Adapter for Msk {
         let reading = self.connectors.one(&self.api, name).await?;
         let workload = self.with_tasks(vec![reading]).await.pop();
         workload.ok_or_else(|| Problem::internal("a connector was lost"))
-    }
-
-    async fn states(&self, known: &Workload) -> Result<Workload> {
-        self.workload(&known.id).await
     }
 
     async fn send(&self, connector: &Workload, request: &Request, _: &Cluster) -> Delivery {

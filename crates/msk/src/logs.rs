@@ -10,11 +10,10 @@ use aws_sdk_cloudwatchlogs::types::FilteredLogEvent;
 use jiff::Timestamp;
 use penstock_model::msk::{CONNECTOR_FAILED, Incident, Reading, TASK_FAILED};
 use penstock_model::workload::State;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 
 use crate::aws::Api;
 use crate::failure::clause;
-use crate::locked;
 
 /// AWS searches newest first only from 2024 on.
 const EARLIEST_MILLIS: i64 = 1_704_067_200_000;

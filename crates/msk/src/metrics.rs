@@ -8,11 +8,11 @@ use aws_sdk_cloudwatch::primitives::DateTime;
 use aws_sdk_cloudwatch::types::{Dimension, Metric, MetricDataQuery, MetricStat};
 use jiff::{SignedDuration, Timestamp};
 use penstock_model::msk::Counts;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 
 use crate::aws::Api;
 use crate::failure::clause;
-use crate::{locked, wire};
+use crate::wire;
 
 const METRICS: [&str; 3] = ["RunningTaskCount", "PausedTaskCount", "ErroredTaskCount"];
 /// A request holds at most 500 queries.

@@ -13,19 +13,13 @@ pub async fn send(api: &Api, connector: &Workload, request: &Request) -> Deliver
         Ok(None) => Delivery::Accepted,
         Err(problem) => {
             match problem.code {
-                Code::Throttled => Delivery::TryAgain(problem),
                 Code::Rejected if matches!(request, Request::Restart { .. }) => {
                     Delivery::Refused(problem.remedy(why_no_restart(connector)))
                 }
                 Code::Rejected => Delivery::Refused(problem.remedy(
                     "If another operation had just begun, wait for its end, then try again.",
                 )),
-                Code::ServerError | Code::UnexpectedReply | Code::Timeout | Code::Unreachable
-                    if problem.stage.is_none() =>
-                {
-                    Delivery::Unclear(problem)
-                }
-                _ => Delivery::Refused(problem),
+                _ => Delivery::after(problem),
             }
         }
     }

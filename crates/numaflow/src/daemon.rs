@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use penstock_adapter::locked;
 use penstock_kubernetes::Api;
 use penstock_model::Code;
 use penstock_model::flow::VertexError;
 use penstock_model::kubernetes::{is_name, items};
+use penstock_model::locked;
 use penstock_model::numaflow::{Activity, Buffers, Pipeline};
 use serde_json::Value;
 

@@ -1,5 +1,5 @@
 //! The Numaflow adapter: custom resources, and each pipeline's daemon through the API server. The
-//! rules are `penstock_model::numaflow`.
+//! rules are `penstock_model::numaflow`: this crate must never decide what a state means.
 
 mod daemon;
 mod manifests;
@@ -9,9 +9,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
-use penstock_adapter::{Adapter, HasFlows, Pace, async_trait, locked};
+use penstock_adapter::{Adapter, HasFlows, Pace, async_trait};
 use penstock_kubernetes::{Api, Manner, delivery};
-use penstock_model::Result;
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::Kubernetes;
 use penstock_model::diagnosis::Diagnosis;
@@ -20,6 +19,7 @@ use penstock_model::kubernetes::{Manifest, Name, Resource};
 use penstock_model::numaflow::{self, Pipeline};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
 use penstock_model::workload::{Cluster, Fact, Health, Part, Workload};
+use penstock_model::{Result, locked};
 
 use crate::daemon::Daemons;
 use crate::pipelines::{kind_of, name_of};

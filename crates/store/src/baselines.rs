@@ -57,7 +57,8 @@ fn compare(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::Res
     let known = known(database, connection, only)?;
     let held: HashSet<String> = database
         .prepare_cached(
-            "SELECT workload FROM operations WHERE connection = ?1 AND owner IS NOT NULL",
+            "SELECT workload FROM operations INDEXED BY one_unfinished_operation
+             WHERE connection = ?1 AND owner IS NOT NULL",
         )?
         .query_map([connection], |row| row.get(0))?
         .collect::<Result<_, _>>()?;
@@ -114,11 +115,12 @@ fn known(
     connection: &str,
     only: Option<&str>,
 ) -> rusqlite::Result<HashMap<String, Known>> {
+    // One condition for both cases would read every row to find one.
+    let which = if only.is_some() { "workload = ?2" } else { "?2 IS NULL" };
     database
-        .prepare_cached(
-            "SELECT workload, baseline, changed_at FROM baselines
-             WHERE connection = ?1 AND (?2 IS NULL OR workload = ?2)",
-        )?
+        .prepare_cached(&format!(
+            "SELECT workload, baseline, changed_at FROM baselines WHERE connection = ?1 AND {which}"
+        ))?
         .query_map(params![connection, only], |row| {
             Ok((row.get(0)?, Known { baseline: from_json(row, 1)?, changed_at: row.get(2)? }))
         })?

@@ -6,7 +6,7 @@ use penstock_model::configs::Values;
 use penstock_model::operation::Operation;
 use rusqlite::{OptionalExtension, Row, params};
 
-use crate::{Store, from_json, journal, new_id, to_json};
+use crate::{Store, from_json, journal, new_id, time, to_json};
 
 const VERSIONS_KEPT: i64 = 100;
 
@@ -106,12 +106,9 @@ fn record(
 }
 
 fn read(row: &Row) -> rusqlite::Result<StoredConfig> {
-    let micros = row.get(1)?;
-    let seen_at = Timestamp::from_microsecond(micros)
-        .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(1, micros))?;
     Ok(StoredConfig {
         number: row.get(0)?,
-        seen_at,
+        seen_at: time(row, 1)?,
         written_by: row.get(2)?,
         values: from_json(row, 3)?,
     })

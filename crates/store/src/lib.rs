@@ -21,10 +21,11 @@ mod watching;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use penstock_model::{Code, Problem, Result};
+use jiff::Timestamp;
+use penstock_model::{Code, Problem, Result, locked};
 use rusqlite::TransactionBehavior;
 use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
@@ -93,7 +94,7 @@ impl Store {
         &self,
         call: impl FnOnce(&mut rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let mut database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut database = locked(&self.database);
         call(&mut database).map_err(|error| {
             if integrity::is_damage(&error) {
                 integrity::stop_writing(&database, &self.path);
@@ -162,6 +163,12 @@ fn from_json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlit
     serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
         rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
     })
+}
+
+fn time(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Timestamp> {
+    let micros = row.get(column)?;
+    Timestamp::from_microsecond(micros)
+        .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(column, micros))
 }
 
 /// Runs a write, and returns whether a unique index let it through.

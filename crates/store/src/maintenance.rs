@@ -54,6 +54,11 @@ impl Store {
         self.with(|database| database.execute(ASK, [id]).map(drop))
     }
 
+    pub fn is_window_end_requested(&self, id: &str) -> Result<bool> {
+        const ASKED: &str = "SELECT 1 FROM maintenance WHERE id = ?1 AND end_requested";
+        self.with(|database| database.prepare_cached(ASKED)?.exists([id]))
+    }
+
     /// Takes over an orphan. Of several processes that try at once, one gets it.
     pub fn claim_window(&self, id: &str) -> Result<Option<Window>> {
         const CLAIM: &str = "UPDATE maintenance SET owner = ?2 WHERE id = ?1";

@@ -1,11 +1,11 @@
 //! Passwords and tokens. Every call here may block, for as long as the keychain asks to be unlocked.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use penstock_model::connection::{CONNECT, SecretSource, Slot};
 use penstock_model::text::capitalise;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 use secrecy::{ExposeSecret, SecretString};
 
 const SERVICE: &str = "penstock";
@@ -82,7 +82,7 @@ impl Secrets {
     }
 
     fn memory(&self) -> MutexGuard<'_, HashMap<String, SecretString>> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.memory)
     }
 }
 

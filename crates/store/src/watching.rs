@@ -8,9 +8,9 @@ use penstock_model::offsets::Offset;
 use penstock_model::watch::WatchSettings;
 use penstock_model::watch::lag::{self, Point, SAMPLE_STEP};
 use penstock_model::watch::progress::Vitals;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{OptionalExtension, params};
 
-use crate::{Store, from_json, to_json};
+use crate::{Store, from_json, time, to_json};
 
 /// By workload.
 type Lags = HashMap<String, i64>;
@@ -25,7 +25,7 @@ impl Store {
             let transaction = database.transaction()?;
             let times: Vec<Timestamp> = transaction
                 .prepare_cached(TIMES)?
-                .query_map([connection], time)?
+                .query_map([connection], |row| time(row, 0))?
                 .collect::<Result<_, _>>()?;
             if times.iter().any(|at| now.duration_since(*at).abs() < SAMPLE_STEP) {
                 return Ok(());
@@ -53,7 +53,7 @@ impl Store {
             let mut rows =
                 statement.query(params![connection, workload, since.as_microsecond()])?;
             while let Some(row) = rows.next()? {
-                let point = Point { at: time(row)?, lag: Offset(row.get(2)?) };
+                let point = Point { at: time(row, 0)?, lag: Offset(row.get(2)?) };
                 all.entry(row.get(1)?).or_default().push(point);
             }
             Ok(all)
@@ -88,10 +88,4 @@ impl Store {
             .with(|database| database.query_row(query, [key], |row| from_json(row, 0)).optional());
         found.map(Option::unwrap_or_default)
     }
-}
-
-fn time(row: &Row) -> rusqlite::Result<Timestamp> {
-    let micros = row.get(0)?;
-    Timestamp::from_microsecond(micros)
-        .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(0, micros))
 }

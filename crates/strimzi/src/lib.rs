@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait, locked};
+use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait};
 use penstock_kubernetes::{Api, delivery};
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::Kubernetes;
@@ -21,7 +21,7 @@ use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request,
 use penstock_model::strimzi::{self, Connector};
 use penstock_model::watch::auto_restart::{Attempts, Policy};
 use penstock_model::workload::{Cluster, Fact, Health, Part, Role, Workload};
-use penstock_model::{Code, Problem, Result, connect};
+use penstock_model::{Code, Problem, Result, connect, locked};
 
 use crate::connectors::{edit, kind_of, name_of};
 

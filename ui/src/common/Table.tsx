@@ -1,6 +1,9 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
+import { Button } from "./Button";
 import { columnWidths } from "./Grid";
+
+const AT_FIRST = 200;
 
 interface TableProps {
   label: string;
@@ -11,23 +14,38 @@ interface TableProps {
   whole?: boolean;
 }
 
-/** A short table, for a dialog or a part of a page. */
+/** A table for a dialog or a part of a page. Every row is drawn, so a long one shows its start. */
 export function Table({ label, columns, rows, whole }: TableProps) {
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? rows : rows.slice(0, AT_FIRST);
   return (
-    <section
-      className={`preview ${whole ? "whole" : ""}`}
-      aria-label={label}
-      style={columnWidths(columns.map(([, width]) => width))}
-    >
-      {[columns.map(([heading]) => heading), ...rows].map((cells, row) => (
-        <div key={row} className={`line ${row === 0 ? "head" : ""}`}>
-          {cells.map((cell, column) => (
-            <span key={column} className="clip">
-              {cell}
-            </span>
-          ))}
+    <>
+      <div
+        className={`preview ${whole ? "whole" : ""}`}
+        role="table"
+        tabIndex={whole ? undefined : 0}
+        aria-label={label}
+        style={columnWidths(columns.map(([, width]) => width))}
+      >
+        {[columns.map(([heading]) => heading), ...shown].map((cells, row) => (
+          <div key={row} role="row" className={`line ${row === 0 ? "head" : ""}`}>
+            {cells.map((cell, column) => (
+              <span
+                key={column}
+                role={row === 0 && cell ? "columnheader" : "cell"}
+                className="clip"
+              >
+                {cell}
+              </span>
+            ))}
+          </div>
+        ))}
+      </div>
+      {shown.length < rows.length && (
+        <div className="row">
+          <Button onClick={() => setShowsAll(true)}>Show all {rows.length} rows</Button>
         </div>
-      ))}
-    </section>
+      )}
+    </>
   );
 }

@@ -5,7 +5,7 @@ import type { Payload } from "../api/bindings";
 
 const DEEPEST_JSON = 128;
 
-export function bytesOf({ encoding, data }: Payload): Uint8Array {
+function bytesOf({ encoding, data }: Payload): Uint8Array {
   return encoding === "text"
     ? new TextEncoder().encode(data)
     : Uint8Array.from(atob(data), (c) => c.charCodeAt(0));

@@ -5,7 +5,7 @@ import type { Edge } from "../api/bindings";
 export const BOX = { width: 184, height: 86 };
 const LABEL = { letter: 6.5, longest: 24, height: 16 };
 
-export interface Drawing {
+interface Drawing {
   width: number;
   height: number;
   /** The top left corner of each vertex, in the order given. */

@@ -5,6 +5,7 @@ import { call } from "../api/backend";
 import type { BadRecord, Candidates, Offset, TopicPartition, Unread } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { count, offset, partitionName } from "../common/format";
+import { whenVisible } from "../common/visibility";
 import type { Watched } from "../shell/navigation";
 
 /** With this many, the converter is wrong rather than the records, and more would say nothing. */
@@ -19,7 +20,8 @@ export function useBadRecords(connection: string, name: string, failure: string 
   const [stopped, setStopped] = useState(false);
   const search = useInfiniteQuery({
     queryKey: ["find_bad_records", { connection, name, failure }],
-    queryFn: ({ pageParam }) => call("find_bad_records", { connection, name, unread: pageParam }),
+    queryFn: ({ pageParam: unread }) =>
+      whenVisible().then(() => call("find_bad_records", { connection, name, unread })),
     initialPageParam: null as Unread[] | null,
     getNextPageParam: ({ unread }) => (unread.length > 0 ? unread : null),
     enabled,

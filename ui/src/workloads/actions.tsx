@@ -32,7 +32,7 @@ interface Wording {
 }
 
 /** The repairs have previews of their own. */
-export type PlainAction = Extract<
+type PlainAction = Extract<
   Action,
   "pause" | "resume" | "stop" | `restart${string}` | "withdraw" | `${string}-read-only`
 >;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Draft, Vault};
-use crate::{Engine, blocking, offsets};
+use crate::{Engine, blocking, broker};
 
 /// The command line prints these as JSON, so their fields are public: add, never rename.
 #[derive(Debug, Clone, Serialize, TS)]
@@ -109,7 +109,7 @@ impl Engine {
         let kafka = kafka.map(|(mut attempt, layout)| {
             // The broker works, so another cluster's id is a warning, not a failure.
             if let Some((cluster, layout)) = clusters.first().zip(layout.as_ref()) {
-                let same = offsets::check_same_cluster(cluster, layout);
+                let same = broker::check_same_cluster(cluster, layout);
                 attempt.steps.push(StepResult { step: Stage::ClusterId, ok: Some(same.is_ok()) });
                 warning = warning.take().or(same.err().map(|problem| problem.explained()));
             }

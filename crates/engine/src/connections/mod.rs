@@ -11,7 +11,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use penstock_model::connection::{Connection, SecretSource, Settings, Traits, Unlocked};
 use penstock_model::operation::Operation;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 use penstock_store::{Secrets, new_id};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use ts_rs::TS;
 pub use self::checkup::{Attempt, Check, TestResult};
 pub use self::sharing::{ClientConfigPreview, Shared};
 pub(crate) use self::vault::Vault;
-use crate::{Change, Engine, blocking, locked};
+use crate::{Change, Engine, blocking};
 
 /// A connection as typed into a form.
 #[derive(Debug, Clone, Deserialize, TS)]
@@ -91,6 +91,15 @@ impl Engine {
     }
 
     pub async fn save_connection(&self, draft: Draft) -> Result<Connection> {
+        if let Some(id) = &draft.id {
+            let mut settings = draft.settings.clone();
+            settings.take_secrets();
+            let address = settings.tidied()?.system.address();
+            // Ending the window would resume whatever has the same names on the other cluster.
+            if address != self.saved_connection(id)?.settings.system.address() {
+                self.check_no_window_is_open(id).await?;
+            }
+        }
         let engine = self.clone();
         blocking(move || engine.save(draft)).await
     }

@@ -15,7 +15,7 @@ use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, new_id};
 
 use crate::gate::{AT_ONCE, Errand};
-use crate::offsets::survey;
+use crate::watch::survey;
 use crate::{Change, Engine};
 
 const LOOK: Duration = Duration::from_millis(500);
@@ -78,7 +78,7 @@ impl Driver {
 
     /// Why nothing more is to be paused, if so.
     fn called_off(&self) -> Result<Option<&'static str>> {
-        let is_ending = self.engine.store.window(&self.window.id)?.end_requested;
+        let is_ending = self.engine.store.is_window_end_requested(&self.window.id)?;
         let late =
             self.is_late.then_some("Penstock was cut off, and ran again too late to pause it.");
         Ok(is_ending.then_some("The window was ended before its turn.").or(late))

@@ -1,15 +1,16 @@
 //! Gathers a report. What cannot be had is listed, and stops nothing else.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt as _, stream};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use penstock_model::configs::Plugin;
 use penstock_model::offsets::{Offset, Offsets, RecordId, SinkOffsets};
 use penstock_model::record::RecordLine;
 use penstock_model::redact::Redactor;
 use penstock_model::text::{clip, utc};
 use penstock_model::watch::expiry::first_unread;
+use penstock_model::watch::lag::Point;
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 
@@ -26,13 +27,15 @@ const OPERATIONS_EACH: u32 = 20;
 const CONFIG_CHANGES_EACH: usize = 5;
 const RECORDS_EACH: usize = 10;
 const LONGEST_PAYLOAD: usize = 4096;
-const LAG_MINUTES: u32 = 24 * 60;
+const LAG_REACHES: SignedDuration = SignedDuration::from_hours(24);
 
 /// What all sections share.
 struct Ground<'a> {
     session: &'a Session,
     payloads: bool,
     plugins: Vec<Plugin>,
+    lag_since: Timestamp,
+    lag: HashMap<String, Vec<Point>>,
     /// A broker that is down is found out once, not once for each sink.
     broker_problem: Option<Problem>,
 }
@@ -76,7 +79,11 @@ impl Engine {
         let mut distinct = HashSet::new();
         names.retain(|name| distinct.insert(name.clone()));
 
-        let ground = Ground { session, payloads: request.payloads, plugins, broker_problem };
+        let lag_since = Timestamp::now() - LAG_REACHES;
+        let only = names.first().filter(|_| names.len() == 1).map(String::as_str);
+        let lag = self.store.lag_history(session.id(), only, lag_since)?;
+        let payloads = request.payloads;
+        let ground = Ground { session, payloads, plugins, lag_since, lag, broker_problem };
         let section = async |name: String| (self.section(&ground, name.clone()).await, name);
         let (mut sections, mut workloads) =
             (stream::iter(names).map(section).buffered(AT_ONCE), Vec::new());
@@ -171,7 +178,8 @@ impl Engine {
             }
             _ => {}
         }
-        let lag = self.lag_history(connection(), name.clone(), LAG_MINUTES).await?;
+        let points = ground.lag.get(&name).cloned().unwrap_or_default();
+        let lag = self.lag_history_from(session, name.clone(), ground.lag_since, points).await?;
         let versions = self.config_history(connection(), name.clone()).await?.into_iter();
         let config_changes = versions
             .filter(|version| version.number > 1)

@@ -26,14 +26,14 @@ use penstock_model::trace::without_payloads;
 use penstock_model::watch::Concern;
 use penstock_model::watch::lag::Point;
 use penstock_model::workload::{ConfigEntry, Fact, Status};
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, locked};
 use penstock_store::new_id;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
 use crate::watch::{AutoRestart, Expiry, Mark};
-use crate::{Engine, OperationView, blocking, locked};
+use crate::{Engine, OperationView, blocking};
 use penstock_model::configs::Difference;
 
 #[derive(Debug, Clone, Deserialize, TS)]

@@ -13,7 +13,8 @@ use penstock_model::workload::Status;
 use penstock_store::Restarts;
 
 use crate::Engine;
-use crate::session::{Live, Seen, Session};
+use crate::live::{Live, Seen};
+use crate::session::Session;
 use crate::workloads::LeftOn;
 
 /// Read once for a whole list.

@@ -12,8 +12,8 @@ use penstock_model::watch::expiry::{Facts, Forecast, first_unread};
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::survey::{Surveyed, survey};
 use crate::Engine;
-use crate::offsets::{Surveyed, survey};
 use crate::session::Session;
 
 const FACTS_LAST: Duration = Duration::from_secs(120);

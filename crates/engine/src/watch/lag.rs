@@ -56,16 +56,24 @@ impl Engine {
         name: String,
         minutes: u32,
     ) -> Result<LagHistory> {
-        let (session, now) = (self.session(&connection)?, Timestamp::now());
-        let since =
-            now.saturating_sub(SignedDuration::from_mins(minutes.into())).unwrap_or(Timestamp::MIN);
-        let mut points = self
-            .store
-            .lag_history(&connection, Some(&name), since)?
-            .remove(&name)
-            .unwrap_or_default();
+        let since = Timestamp::now().saturating_sub(SignedDuration::from_mins(minutes.into()));
+        let since = since.unwrap_or(Timestamp::MIN);
+        let stored = self.store.lag_history(&connection, Some(&name), since)?.remove(&name);
+        self.lag_history_from(&*self.session(&connection)?, name, since, stored.unwrap_or_default())
+            .await
+    }
+
+    /// Each stored sample holds every sink, so whoever wants many reads them once, and passes each in.
+    pub(crate) async fn lag_history_from(
+        &self,
+        session: &Session,
+        name: String,
+        since: Timestamp,
+        mut points: Vec<Point>,
+    ) -> Result<LagHistory> {
+        let now = Timestamp::now();
         let filter = HistoryFilter {
-            connection: Some(connection),
+            connection: Some(session.id().to_owned()),
             workload: Some(name.clone()),
             limit: Some(MOST_MARKS),
         };

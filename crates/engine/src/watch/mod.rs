@@ -6,6 +6,7 @@ mod lag;
 mod overview;
 mod polling;
 mod restarts;
+mod survey;
 mod vitals;
 
 pub(crate) use self::circumstances::Circumstances;
@@ -13,4 +14,5 @@ pub use self::expiry::Expiry;
 pub use self::lag::{LagHistory, Mark};
 pub use self::overview::{Bulletin, Overview};
 pub use self::restarts::AutoRestart;
+pub(crate) use self::survey::survey;
 pub(crate) use self::vitals::Watched;

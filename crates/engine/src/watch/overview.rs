@@ -31,7 +31,10 @@ pub struct Overview {
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Attention {
     pub connection: String,
+    #[serde(skip)]
     pub connection_name: String,
+    #[serde(skip)]
+    noun: &'static str,
     /// Absent when it is the whole connection.
     pub workload: Option<String>,
     pub status: Option<Status>,
@@ -106,6 +109,7 @@ impl Engine {
             let subject = Subject {
                 connection: item.connection_name.clone(),
                 workload: item.workload.clone(),
+                noun: item.noun,
             };
             item.concerns.clone().into_iter().map(move |concern| (subject.clone(), concern))
         };
@@ -153,6 +157,7 @@ impl Engine {
             let item = concerns.first().map(|gravest| gravest.severity).map(|severity| Attention {
                 connection: session.id().to_owned(),
                 connection_name: session.connection.settings.name.clone(),
+                noun: session.traits().noun,
                 workload: workload.cloned(),
                 status,
                 severity,

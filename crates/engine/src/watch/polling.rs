@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use penstock_adapter::Pace;
-use penstock_model::Result;
+use penstock_model::{Result, locked};
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
-use crate::{Change, Engine, locked};
+use crate::{Change, Engine};
 
 const LAG: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(20);
@@ -120,19 +120,34 @@ impl Engine {
             }
         };
         // The rest follows the list, but never holds it up: the broker may be down when the workers are not.
-        let restarts =
-            after_each(&to_restart, Duration::ZERO, || self.restart_what_is_due(&session));
-        let lag = after_each(&to_measure, LAG, || self.refresh_session_lag(&session));
-        let sources = after_each(&to_trace, LAG, || self.look_at_sources(&session));
+        let restarts = async {
+            loop {
+                to_restart.notified().await;
+                let began = Instant::now();
+                self.restart_what_is_due(&session).await;
+                tokio::time::sleep((began.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
+            }
+        };
+        let lag = after_lists(&to_measure, &session, || self.refresh_session_lag(&session));
+        let sources = after_lists(&to_trace, &session, || self.look_at_sources(&session));
         tokio::join!(list, restarts, lag, sources);
     }
 }
 
-async fn after_each<F: Future<Output = ()>>(list: &Notify, rest: Duration, work: impl Fn() -> F) {
+/// News and notices can bring lists quickly, but this work keeps up with them only for a person.
+async fn after_lists<F: Future<Output = ()>>(
+    list: &Notify,
+    session: &Session,
+    work: impl Fn() -> F,
+) {
     loop {
         list.notified().await;
         let began = Instant::now();
         work().await;
-        tokio::time::sleep(rest.max(began.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
+        let rest = LAG.max(began.elapsed() * REST_FACTOR).min(LONGEST_REST);
+        tokio::time::sleep(rest).await;
+        if !session.live().is_viewed() {
+            session.rest(LONGEST_REST.saturating_sub(began.elapsed())).await;
+        }
     }
 }

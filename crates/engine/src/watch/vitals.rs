@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
-use penstock_kafka::Member;
 use penstock_model::Result;
-use penstock_model::offsets::StoredOffset;
+use penstock_model::offsets::{Member, StoredOffset};
 use penstock_model::watch::Concern;
 use penstock_model::watch::auto_restart::Condition;
 use penstock_model::watch::expiry::Forecast;
@@ -18,8 +17,10 @@ use penstock_store::Filter;
 
 use super::expiry::KnownFacts;
 use super::lag::Trails;
-use crate::offsets::{Surveyed, stored_offsets};
-use crate::session::{Seen, Session};
+use super::survey::Surveyed;
+use crate::live::Seen;
+use crate::offsets::stored_offsets;
+use crate::session::Session;
 use crate::{Change, Engine};
 
 const SAVED_EVERY: Duration = Duration::from_secs(30);

@@ -4,12 +4,12 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use penstock_model::Result;
+use penstock_model::{Result, locked};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{WorkloadList, WorkloadRow};
-use crate::{Engine, locked};
+use crate::Engine;
 
 const PAGE: usize = 2000;
 

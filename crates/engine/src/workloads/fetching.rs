@@ -7,7 +7,8 @@ use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::Sighting;
 
-use crate::session::{Seen, Session};
+use crate::live::Seen;
+use crate::session::Session;
 use crate::{Change, Engine};
 
 impl Engine {

@@ -23,7 +23,8 @@ use ts_rs::TS;
 pub use self::changes::{ListChanges, Revision, Sent};
 use crate::Engine;
 use crate::gate::{actions_of, fitting_restart};
-use crate::session::{Live, Seen, Session, headline};
+use crate::live::{Live, Seen, headline};
+use crate::session::Session;
 use crate::streams::{self, PartitionView};
 use crate::watch::{Circumstances, Expiry};
 

@@ -2,6 +2,7 @@
 
 mod edit;
 mod file;
+mod members;
 mod start;
 mod stored;
 
@@ -15,6 +16,7 @@ use ts_rs::TS;
 
 pub use self::edit::{Shift, ShiftTotals};
 pub use self::file::{parse_listing, parse_offsets};
+pub use self::members::{Member, absent_task_notes, assign_tasks};
 pub use self::start::Start;
 pub use self::stored::StoredOffset;
 use crate::Problem;

@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 
 use super::{
-    Entry, Failure, Judgement, Look, Observation, Operation, Origin, Outcome, Phase, Plan, Request,
-    Step, Verdict, Wants, readback,
+    Delivery, Entry, Failure, Judgement, Look, Observation, Operation, Origin, Outcome, Phase,
+    Plan, Request, Step, Verdict, Wants, readback,
 };
 
-use crate::redact::Redactor;
 use crate::repair::Procedure;
 use crate::workload::Workload;
 use crate::{Code, Problem};
@@ -20,32 +19,6 @@ pub enum Next {
     Send(Request),
     Observe,
     Finished,
-}
-
-/// What became of a request.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Delivery {
-    Accepted,
-    /// It was accepted, as the system's own operation with this id.
-    Begun(String),
-    /// It had no effect, and may work in a moment.
-    TryAgain(Problem),
-    /// It had no effect, and repeating it will not help.
-    Refused(Problem),
-    /// It may have taken effect.
-    Unclear(Problem),
-}
-
-impl Delivery {
-    #[must_use]
-    pub fn masked(self, redactor: &Redactor) -> Self {
-        match self {
-            Self::Accepted | Self::Begun(_) => self,
-            Self::TryAgain(problem) => Self::TryAgain(redactor.problem(problem)),
-            Self::Refused(problem) => Self::Refused(redactor.problem(problem)),
-            Self::Unclear(problem) => Self::Unclear(redactor.problem(problem)),
-        }
-    }
 }
 
 impl Operation {

@@ -2,6 +2,7 @@
 //!
 //! These types are the journal's stored format: add fields with defaults, rename nothing.
 
+mod delivery;
 mod lifecycle;
 mod look;
 mod plan;
@@ -19,7 +20,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::lifecycle::{Delivery, Next};
+pub use self::delivery::Delivery;
+pub use self::lifecycle::Next;
 pub use self::look::{Letters, Look, ReadTo, Wants};
 pub use self::plan::{Judgement, Phase, Plan, Request, Step, Verdict};
 pub use self::remote::{RemoteOperation, RemoteStep, Tracking};

@@ -18,6 +18,8 @@ const LONGEST_HELD: SignedDuration = SignedDuration::from_secs(60);
 pub struct Subject {
     pub connection: String,
     pub workload: Option<String>,
+    /// What its system calls a workload.
+    pub noun: &'static str,
 }
 
 /// How a subject with a trouble that was told is now.
@@ -142,7 +144,9 @@ fn notice(kind: Option<ConcernKind>, members: &[(&Subject, &str)]) -> Notice {
         _ => {
             let cause = (times > 1 && !commonest.is_empty())
                 .then(|| format!("{times} of them: {commonest}\n"));
-            let title = format!("{} {what} on {connections}", count(names.len(), "connector"));
+            let nouns: BTreeSet<_> = members.iter().map(|(it, _)| it.noun).collect();
+            let noun = nouns.first().filter(|_| nouns.len() == 1).unwrap_or(&"workload");
+            let title = format!("{} {what} on {connections}", count(names.len(), noun));
             (title, cause.unwrap_or_default() + &join(&names))
         }
     };
@@ -156,7 +160,11 @@ mod tests {
     use crate::testing::second;
 
     fn concern(name: impl ToString, kind: ConcernKind, severity: Severity) -> (Subject, Concern) {
-        let subject = Subject { connection: "prod".into(), workload: Some(name.to_string()) };
+        let subject = Subject {
+            noun: "connector",
+            connection: "prod".into(),
+            workload: Some(name.to_string()),
+        };
         (subject, Concern::new(kind, severity, "The database is down"))
     }
 

@@ -73,7 +73,7 @@ async fn a_file_that_is_too_large_too_deep_or_explodes_is_refused() -> Result<()
         ("config apply deep.yaml", "deep.yaml cannot be read"),
         ("config apply bomb.yaml", "bomb.yaml cannot be read"),
         ("connection import deep.json", "deep.json cannot be read"),
-        ("connection add k --strimzi --kubeconfig bomb.yaml", "bomb.yaml"),
+        ("connection add k --strimzi --kubeconfig bomb.yaml", "kubeconfig cannot be used"),
     ] {
         let ran = capped(&cli, 128, &command.split(' ').collect::<Vec<_>>()).await?;
         assert!(

@@ -55,8 +55,11 @@ async fn names_traces_headers_and_payloads_stay_text() -> Result<()> {
         cli.ok(&["report", "--out", file]).await?;
         let report = std::fs::read_to_string(cli.folder().join(file))?;
         assert!(report.contains(escaped) && !report.contains(OBEYED), "{file}");
-        // Markdown keeps a trace as it is, inside a fence.
-        assert!(!report.split("```").step_by(2).any(|text| text.contains(MARKUP)), "{file}");
+        // Between backticks, Markdown takes everything as text.
+        assert!(
+            !report.replace("```", "`").split('`').step_by(2).any(|text| text.contains(MARKUP)),
+            "{file}"
+        );
     }
 
     let window = Window::open(cli.folder(), &[]).await?;

@@ -9,7 +9,7 @@ use penstock_support::cli::Cli;
 use penstock_support::process::isolated;
 use penstock_support::window::Window;
 use penstock_support::worker::{Reply, Worker};
-use penstock_support::{lab, program};
+use penstock_support::{NOBODY, lab, program};
 
 const WINDOWS: &str = "[aria-label='Maintenance windows']";
 
@@ -72,6 +72,13 @@ async fn many_are_paused_with_a_result_for_each_and_a_window_outlives_the_app() 
 
     drop(window);
     let (window, before) = (Window::open(home.folder(), &[]).await?, worker.writes().len());
+    window.click("Connection menu").await?;
+    window.click("Edit connection").await?;
+    window.fill("Worker URLs", NOBODY).await?;
+    window.click("Save").await?;
+    window.see(DIALOG, "The maintenance window “upgrade” is open").await?;
+    window.click("Cancel").await?;
+    window.see_none(DIALOG).await?;
     window.click("Maintenance").await?;
     window.see(WINDOWS, "a Sink Left alone – It was PAUSED before. b Sink Paused").await?;
     window.click("End window…").await?;

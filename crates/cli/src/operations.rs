@@ -1,0 +1,102 @@
+//! `penstock operations`.
+
+use std::time::Duration;
+
+use penstock_engine::{HistoryFilter, OperationView};
+use penstock_model::Result;
+use serde_json::json;
+
+use crate::Context;
+use crate::following::print_result;
+use crate::output::{Exit, block, line, local_time, remark, table};
+
+/// The journal can be read without the cluster, so `operations` waits only briefly for it.
+const OUTSIDE_CHANGES_PATIENCE: Duration = Duration::from_secs(2);
+/// A system that keeps operations of its own has more to tell, and is slower to tell it.
+const OWN_OPERATIONS_PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn run(context: &Context, workload: Option<String>, id: Option<String>) -> Result<Exit> {
+    let engine = &context.engine;
+    if let Some(id) = id {
+        let OperationView { connection, workload, remote, .. } = engine.operation(&id)?;
+        engine.observe_orphans(&connection, Some(&workload)).await?;
+        if remote.is_some() {
+            catch_up(context, connection, Some(workload)).await?;
+        }
+        let (operation, traces) = (engine.operation(&id)?, engine.kept_traces(id).await?);
+        let mut entry = json!(operation);
+        entry["traces"] = json!(traces);
+        context.output.result(&json!({ "operations": [entry] }), || {
+            print_result(&operation);
+            line("");
+            table(
+                ["TIME", "STEP"],
+                operation.steps.iter().map(|step| [local_time(step.at), step.text.clone()]),
+            );
+            for step in operation.remote.iter().flat_map(|remote| &remote.steps) {
+                line(&format!("{}: {}", step.name, step.state));
+            }
+            for kept in &traces {
+                line("");
+                line(&format!("{}, before the operation:", kept.label));
+                block(&kept.trace);
+            }
+        });
+        return Ok(Exit::Done);
+    }
+
+    let connection = context.connection().await?;
+    engine.observe_orphans(&connection, workload.as_deref()).await?;
+    catch_up(context, connection.clone(), workload.clone()).await?;
+    let operations = engine
+        .operations(HistoryFilter { connection: Some(connection), workload, limit: None })
+        .await?;
+    context.output.result(&json!({ "operations": operations }), || {
+        let cells = |op: &OperationView| {
+            [
+                local_time(op.started_at),
+                op.workload.clone(),
+                op.title.clone(),
+                op.state.clone(),
+                op.origin.to_string(),
+                op.id.clone(),
+            ]
+        };
+        match operations.is_empty() {
+            true => line("No operations yet."),
+            false => table(
+                ["STARTED", "WORKLOAD", "OPERATION", "STATE", "FROM", "ID"],
+                operations.iter().map(cells),
+            ),
+        }
+    });
+    Ok(Exit::Done)
+}
+
+/// Brings the journal up to date with what was done elsewhere, as far as the system answers.
+async fn catch_up(context: &Context, connection: String, workload: Option<String>) -> Result<()> {
+    let engine = &context.engine;
+    let mut saved = engine.connections().await?.into_iter();
+    if !saved.any(|view| view.connection.id == connection && view.traits.keeps_operations) {
+        tokio::time::timeout(OUTSIDE_CHANGES_PATIENCE, engine.refresh(connection)).await.ok();
+        return Ok(());
+    }
+    let read = async {
+        match workload {
+            Some(name)
+                if engine.refresh_workload(connection.clone(), name.clone()).await.is_ok() =>
+            {
+                Ok(())
+            }
+            _ => engine.refresh(connection).await,
+        }
+    };
+    let why = match tokio::time::timeout(OWN_OPERATIONS_PATIENCE, read).await {
+        Ok(read) => read.err().map(|problem| problem.explained()),
+        Err(_) => Some("It did not answer in time.".to_owned()),
+    };
+    why.iter().for_each(|why| {
+        remark(&format!("warning: the system's own operations may be missing. {why}"))
+    });
+    Ok(())
+}

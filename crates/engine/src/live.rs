@@ -1,0 +1,145 @@
+//! What was last seen of one connection.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use penstock_adapter::Adapter;
+use penstock_model::diagnosis::{Cause, Diagnosis, RestartHelps};
+use penstock_model::offsets::{Lag, StoredOffset};
+use penstock_model::watch::Severity;
+use penstock_model::watch::auto_restart::{Attempts, Condition, Policy};
+use penstock_model::workload::{Cluster, Config, Health, Part, State, Workload};
+use penstock_model::{Problem, Result};
+
+use crate::watch::Watched;
+
+/// Data this old is stale even though nothing failed, as after the machine slept. It must be longer
+/// than any adapter's pace off screen.
+const STALE_AFTER: SignedDuration = SignedDuration::from_secs(90);
+/// How long after its last use a connection still counts as being on screen.
+const VIEWED_FOR: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Live {
+    pub cluster: Option<(Cluster, Instant)>,
+    pub viewed: Option<Instant>,
+    pub hurried: Option<Instant>,
+    pub workloads: BTreeMap<String, Seen>,
+    /// When the request for the last whole list left.
+    pub listed_at: Option<Timestamp>,
+    /// Why the latest attempt to list failed.
+    pub problem: Option<Problem>,
+    pub next_try: Option<Timestamp>,
+    /// The config that this process last offered to the history, by workload.
+    pub recorded_configs: HashMap<String, Config>,
+    /// What the latest list had to leave out.
+    pub gaps: Vec<String>,
+    /// By workload: the offsets that were last listed on request, and when.
+    pub listings: HashMap<String, (Vec<StoredOffset>, Timestamp)>,
+    pub lags: HashMap<String, Lag>,
+    pub lag_problem: Option<Problem>,
+    pub watched: Watched,
+}
+
+#[derive(Clone)]
+pub struct Seen {
+    pub workload: Arc<Workload>,
+    pub health: Health,
+    /// The first failure, in a line. It is kept because working it out takes time.
+    pub failure: Option<String>,
+    pub condition: Condition,
+    /// The system's own auto-restart, if it has one.
+    pub own_restarts: Option<(Policy, Attempts)>,
+    pub asked_at: Timestamp,
+}
+
+impl Seen {
+    pub fn is_failing(&self) -> bool {
+        self.failure.is_some()
+            || self.health.concerns.iter().any(|it| it.severity == Severity::Alarm)
+    }
+}
+
+impl Live {
+    pub fn cluster(&self) -> Cluster {
+        self.cluster.as_ref().map(|(cluster, _)| cluster.clone()).unwrap_or_default()
+    }
+
+    /// A system that fails the list is not asked anything else until the list works again.
+    pub fn check_answering(&self) -> Result<()> {
+        self.problem.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn is_urgent(&self) -> bool {
+        self.is_viewed() || self.hurried.is_some_and(|at| at.elapsed() < VIEWED_FOR)
+    }
+
+    pub fn is_viewed(&self) -> bool {
+        self.viewed.is_some_and(|at| at.elapsed() < VIEWED_FOR)
+    }
+
+    pub fn is_stale(&self, asked_at: Option<Timestamp>) -> bool {
+        self.problem.is_some()
+            || asked_at.is_some_and(|at| Timestamp::now().duration_since(at) > STALE_AFTER)
+    }
+
+    /// Replaces the list, but keeps whatever was seen more recently than the list was asked for.
+    pub fn set_list(
+        &mut self,
+        adapter: &dyn Adapter,
+        workloads: Vec<Workload>,
+        asked_at: Timestamp,
+    ) {
+        for workload in workloads {
+            self.set_one(adapter, workload, asked_at);
+        }
+        self.workloads.retain(|_, seen| seen.asked_at >= asked_at);
+        self.recorded_configs.retain(|name, _| self.workloads.contains_key(name));
+        self.listings.retain(|name, _| self.workloads.contains_key(name));
+        self.listed_at = self.listed_at.max(Some(asked_at));
+        (self.problem, self.gaps) = (None, adapter.gaps());
+    }
+
+    pub fn set_one(&mut self, adapter: &dyn Adapter, workload: Workload, asked_at: Timestamp) {
+        match self.workloads.get_mut(&workload.id) {
+            Some(seen) if seen.asked_at > asked_at && seen.asked_at <= Timestamp::now() => {}
+            _ if *workload.state() == State::Absent => drop(self.workloads.remove(&workload.id)),
+            Some(seen) if *seen.workload == workload => seen.asked_at = asked_at,
+            _ => {
+                let (health, failure) =
+                    (adapter.health(&workload), first_failure(adapter, &workload));
+                let condition = Condition::of(&workload, can_restart_help(adapter, &workload));
+                let (own_restarts, workload) =
+                    (adapter.own_restarts(&workload), Arc::new(workload));
+                let seen = Seen { workload, health, failure, condition, own_restarts, asked_at };
+                self.workloads.insert(seen.workload.id.clone(), seen);
+            }
+        }
+    }
+}
+
+fn can_restart_help(adapter: &dyn Adapter, workload: &Workload) -> bool {
+    let mut failed: Vec<_> = workload.failed_parts().collect();
+    failed.dedup_by_key(|part| part.trace.clone());
+    let mut diagnoses = failed.into_iter().filter_map(|part| adapter.diagnose(workload, part));
+    diagnoses.any(|diagnosis| diagnosis.restart_helps == RestartHelps::Yes)
+}
+
+fn first_failure(adapter: &dyn Adapter, workload: &Workload) -> Option<String> {
+    let part = workload.failed_parts().next()?;
+    let headline = headline(workload, part, adapter.diagnose(workload, part).as_ref());
+    Some(
+        headline
+            .unwrap_or_else(|| format!("{} failed, with no trace", adapter.part_label(&part.id))),
+    )
+}
+
+/// A failure in a line: its diagnosis, or its root cause when that says more.
+pub fn headline(workload: &Workload, part: &Part, diagnosis: Option<&Diagnosis>) -> Option<String> {
+    match diagnosis {
+        Some(diagnosis) if diagnosis.cause != Cause::Unknown => Some(diagnosis.summary.clone()),
+        _ => part.trace.as_ref().map(|trace| trace.root_cause(&workload.redactor())),
+    }
+}
