@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use penstock_engine::{Expiry, Export, ReportFormat, ReportRequest, WorkloadDetail, WorkloadRow};
 use penstock_model::action::Availability;
+use penstock_model::connection::Traits;
 use penstock_model::flow::Flow;
 use penstock_model::offsets::{Offset, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets};
 use penstock_model::text::{capitalise, clip};
@@ -17,6 +18,12 @@ use serde_json::value::RawValue;
 
 use crate::output::{Exit, block, dash, line, remark, table, word};
 use crate::{Context, diagnose, manifests, streams};
+
+#[derive(Serialize)]
+struct ListJson<'a> {
+    notes: Vec<String>,
+    workloads: Vec<WorkloadJson<'a>>,
+}
 
 #[derive(Serialize)]
 struct WorkloadJson<'a> {
@@ -66,7 +73,9 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
     if with_lag {
         engine.refresh_lag(&connection).await?;
     }
-    let actions = engine.all_actions(&connection).await?;
+    // Only the document has them, and they take longer to work out than the rest.
+    let actions =
+        if context.output.json { Some(engine.all_actions(&connection).await?) } else { None };
     let list = engine.workloads(connection).await?;
     let rows = list.rows.unwrap_or_default();
     let traits = context.traits().await?;
@@ -74,37 +83,38 @@ pub async fn list(context: &Context, with_lag: bool) -> Result<Exit> {
         .lag_problem
         .map(|why| format!("{} is unknown. {}", capitalise(traits.lag_noun), why.explained()));
     let notes: Vec<String> = list.gaps.into_iter().chain(no_lag).collect();
+    if let Some(actions) = actions {
+        let workloads = rows.iter().map(|row| WorkloadJson::new(row, &actions[&row.name]));
+        let list = ListJson { notes: [warnings, notes].concat(), workloads: workloads.collect() };
+        context.output.result(&list, || ());
+    } else {
+        print_list(&rows, traits);
+        notes.iter().for_each(|note| remark(note));
+    }
+    Ok(Exit::Done)
+}
+
+fn print_list(rows: &[WorkloadRow], traits: Traits) {
     let [parts, lag] =
         [traits.parts_noun, traits.lag_noun].map(|noun| format!(">{}", noun.to_uppercase()));
-    let workloads: Vec<_> =
-        rows.iter().map(|row| WorkloadJson::new(row, &actions[&row.name])).collect();
-    context.output.result(
-        &json!({ "workloads": workloads, "notes": ([warnings, notes.clone()].concat()) }),
-        || {
-            let cells = |row: &WorkloadRow| {
-                [
-                    row.name.clone(),
-                    row.status.to_string(),
-                    kind(row),
-                    match row.hidden_parts {
-                        Some(_) => "?".to_owned(),
-                        None => format!("{}/{}", row.parts_up, row.parts),
-                    },
-                    dash(row.lag),
-                    clip(row.attention.as_deref().unwrap_or_default(), 80),
-                ]
-            };
-            match rows.is_empty() {
-                true => line(&format!("This cluster has no {}s.", traits.noun)),
-                false => table(
-                    ["NAME", "STATUS", "TYPE", &parts, &lag, "NEEDS ATTENTION"],
-                    rows.iter().map(cells),
-                ),
-            }
-            notes.iter().for_each(|note| remark(note));
-        },
-    );
-    Ok(Exit::Done)
+    let cells = |row: &WorkloadRow| {
+        [
+            row.name.clone(),
+            row.status.to_string(),
+            kind(row),
+            match row.hidden_parts {
+                Some(_) => "?".to_owned(),
+                None => format!("{}/{}", row.parts_up, row.parts),
+            },
+            dash(row.lag),
+            clip(row.attention.as_deref().unwrap_or_default(), 80),
+        ]
+    };
+    if rows.is_empty() {
+        line(&format!("This cluster has no {}s.", traits.noun));
+    } else {
+        table(["NAME", "STATUS", "TYPE", &parts, &lag, "NEEDS ATTENTION"], rows.iter().map(cells));
+    }
 }
 
 pub async fn show(context: &Context, name: String) -> Result<Exit> {

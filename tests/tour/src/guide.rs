@@ -28,6 +28,20 @@ impl Guide {
         Self { every_picture, faults: 0 }
     }
 
+    /// A stretch that cannot be finished is a fault, and the next is still tried.
+    pub async fn follow(
+        &mut self,
+        window: &Window,
+        stretch: impl AsyncFnOnce(&mut Self, &Window) -> Result<()>,
+    ) -> Result<()> {
+        if let Err(error) = stretch(self, window).await {
+            println!("stuck: {error:#}");
+            self.faults += 1;
+            window.press(&["Escape", "Escape"])?;
+        }
+        Ok(())
+    }
+
     /// Checks the screen that shows. If the manual has a picture of this name, that is renewed.
     pub async fn look(&mut self, window: &Window, name: &str) -> Result<()> {
         window.see_none(".skeleton").await?;

@@ -25,7 +25,9 @@ struct Arguments {
 async fn main() -> Result<()> {
     let mut guide = Guide::new(Arguments::parse().every_picture);
     let folder = tempfile::tempdir()?;
-    route::first_launch(&mut guide, &Window::open(folder.path(), &[]).await?).await?;
+    let window = Window::open(folder.path(), &[]).await?;
+    guide.follow(&window, route::first_launch).await?;
+    drop(window);
 
     let mut command = Command::new(program("penstock-lab"));
     command.args(["--msk", "--kubernetes", "--liftbridge"]).env("TMPDIR", folder.path());
@@ -36,8 +38,15 @@ async fn main() -> Result<()> {
     let home: String = lines.map_while(Result::ok).find_map(home_in).context("no sandbox")?;
 
     let window = Window::open(folder.path(), &[("PENSTOCK_HOME", &home)]).await?;
-    route::connect(&mut guide, &window).await?;
-    route::other_systems(&mut guide, &window).await?;
-    route::keeping_watch(&mut guide, &window).await?;
+    guide.follow(&window, route::connect).await?;
+    guide.follow(&window, route::troubleshoot).await?;
+    guide.follow(&window, route::operate).await?;
+    guide.follow(&window, route::tabs).await?;
+    guide.follow(&window, route::lists).await?;
+    guide.follow(&window, route::msk).await?;
+    guide.follow(&window, route::strimzi).await?;
+    guide.follow(&window, route::numaflow).await?;
+    guide.follow(&window, route::liftbridge).await?;
+    guide.follow(&window, route::keeping_watch).await?;
     guide.finish()
 }

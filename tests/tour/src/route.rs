@@ -43,8 +43,10 @@ pub async fn connect(guide: &mut Guide, window: &Window) -> Result<()> {
     window.click("Test").await?;
     guide.dialog(window, "connection", "1 broker").await?;
     window.press(&["ctrl+k"])?;
-    guide.dialog(window, "palette", "Commands").await?;
+    guide.dialog(window, "palette", "Commands").await
+}
 
+pub async fn troubleshoot(guide: &mut Guide, window: &Window) -> Result<()> {
     window.jump_to("payments-ledger").await?;
     window.see(".failure", "The bad record is").await?;
     window.click("Show trace").await?;
@@ -60,8 +62,10 @@ pub async fn connect(guide: &mut Guide, window: &Window) -> Result<()> {
     run(window, "Edit config").await?;
     guide.dialog(window, "editor", "connector.class").await?;
     run(window, "Delete").await?;
-    guide.dialog(window, "delete", "Delete").await?;
+    guide.dialog(window, "delete", "Delete").await
+}
 
+pub async fn operate(guide: &mut Guide, window: &Window) -> Result<()> {
     window.jump_to("orders-export").await?;
     window.press(&["p"])?;
     window.see(DIALOG, "can expire").await?;
@@ -73,8 +77,10 @@ pub async fn connect(guide: &mut Guide, window: &Window) -> Result<()> {
     window.see(PANEL, "RESUME_COMPLETE").await?;
     guide.look(window, "operations").await?;
     run(window, "Change offsets").await?;
-    guide.dialog(window, "change-offsets", "Move all to").await?;
+    guide.dialog(window, "change-offsets", "Move all to").await
+}
 
+pub async fn tabs(guide: &mut Guide, window: &Window) -> Result<()> {
     window.jump_to("payments-search").await?;
     for tab in ["Offsets", "Config", "Dead letters", "Auto-restart"] {
         window.click_tab(tab).await?;
@@ -82,8 +88,10 @@ pub async fn connect(guide: &mut Guide, window: &Window) -> Result<()> {
     }
     window.jump_to("audit-archive").await?;
     window.click_tab("Lag").await?;
-    guide.look(window, "lag").await?;
+    guide.look(window, "lag").await
+}
 
+pub async fn lists(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "Sandbox", "payments-ledger").await?;
     window.press(&["Down"])?;
     guide.look(window, "list").await?;
@@ -101,20 +109,24 @@ pub async fn connect(guide: &mut Guide, window: &Window) -> Result<()> {
     guide.look(window, "topic").await
 }
 
-pub async fn other_systems(guide: &mut Guide, window: &Window) -> Result<()> {
+pub async fn msk(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "MSK stand-in", "cdc-pause-sticks").await?;
     guide.look(window, "msk-list").await?;
     window.jump_to("cdc-pause-sticks").await?;
     window.act("Pause").await?;
     window.click_tab("Operations").await?;
     window.see(PANEL, "PAUSE_FAILED").await?;
-    guide.look(window, "msk").await?;
+    guide.look(window, "msk").await
+}
 
+pub async fn strimzi(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "Strimzi stand-in", "Failed").await?;
     guide.look(window, "strimzi").await?;
     window.press(&["Down", "Return"])?;
-    guide.look(window, "strimzi-connector").await?;
+    guide.look(window, "strimzi-connector").await
+}
 
+pub async fn numaflow(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "Numaflow stand-in", "fraud-scores").await?;
     window.click("fraud-scores").await?;
     window.see("main", "KeyError").await?;
@@ -122,8 +134,10 @@ pub async fn other_systems(guide: &mut Guide, window: &Window) -> Result<()> {
     window.press(&["p"])?;
     guide.dialog(window, "drain", "Grace period").await?;
     run(window, "Edit YAML").await?;
-    guide.dialog(window, "yaml", "Review").await?;
+    guide.dialog(window, "yaml", "Review").await
+}
 
+pub async fn liftbridge(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "Liftbridge stand-in", "sensor-readings").await?;
     run(window, "New stream").await?;
     guide.dialog(window, "new-stream", "Partitions").await?;

@@ -6,7 +6,7 @@ export type Anchor = { "from": "position", before: number, } | { "from": "around
 
 export type Attempt = { address: string, steps: Array<StepResult>, problem: Problem | null, };
 
-export type Attention = { connection: string, connection_name: string,
+export type Attention = { connection: string,
 /**
  * Absent when it is the whole connection.
  */

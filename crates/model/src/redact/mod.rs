@@ -8,6 +8,7 @@ mod patterns;
 mod tests;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
@@ -167,6 +168,8 @@ impl Echoes {
 }
 
 fn is_secret(key: &str, value: &str) -> bool {
+    static WORDS: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(SECRET_WORDS).expect("the words are few"));
     // In a manifest's path only the end describes the value. What leads there names its owner.
     let field = key.strip_prefix('/').and_then(|path| path.rsplit('/').next());
     let is_plain = |field: &str| {
@@ -179,7 +182,7 @@ fn is_secret(key: &str, value: &str) -> bool {
     let letters: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
     !value.is_empty()
         && !is_reference(value)
-        && (SECRET_WORDS.iter().any(|word| letters.contains(word))
+        && (WORDS.is_match(&letters)
             || key.ends_with(".pass")
             || (key.ends_with("key") && looks_generated(value)))
         && !DESCRIBES_A_SECRET.iter().any(|ending| key.ends_with(ending))

@@ -22,7 +22,7 @@ async fn a_connector_is_created_edited_rolled_back_and_deleted_with_no_secret_st
     lab().create_topic("managed", 1, &[]).await?;
     let new = file(
         "new.properties",
-        "\u{feff}name=managed\r\nconnector.class=lab.LabSinkConnector\r\ntopics=managed\r\nconnection.password=MARKER-1\r\nurl=pg://me:MARKER-2@old/db\r\n",
+        "\u{feff}name=managed\r\nconnector.class=lab.LabSinkConnector\r\ntopics=managed\r\nconnection.password=MARKER-1\r\nurl=pg://me:MARKER-2@old/db\r\napi.token=${file:/run/api:token}\r\n",
     )?;
     for (text, why) in [
         (r#"{"name": "a\nb", "connector.class": "FileStreamSink"}"#, "control characters"),
@@ -56,7 +56,11 @@ async fn a_connector_is_created_edited_rolled_back_and_deleted_with_no_secret_st
         json!([moved["state"], each(&moved["changes"], "key")]),
         json!(["UPDATE_COMPLETE", ["url"]])
     );
-    assert_eq!(lab().config("managed").await?["url"], "pg://me:MARKER-2@new/db");
+    let config = lab().config("managed").await?;
+    assert_eq!(
+        [&config["url"], &config["connection.password"], &config["api.token"]],
+        ["pg://me:MARKER-2@new/db", "MARKER-1", "${file:/run/api:token}"]
+    );
 
     let outside = json!({ "connection.password": "MARKER-3", "buffer.records": "1" });
     lab().rest(Method::PATCH, &["managed", "config"], Some(&outside)).await?;
