@@ -6,7 +6,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use x11rb::connection::Connection as _;
-use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt as _, EventMask, ImageFormat};
+use x11rb::protocol::xproto::{
+    ClientMessageEvent, ConnectionExt as _, EventMask, GetGeometryReply, ImageFormat,
+};
 use x11rb::rust_connection::RustConnection;
 
 use crate::process::{Running, isolated};
@@ -56,11 +58,29 @@ impl Screen {
 
     /// Asks a window to close, as a window manager does for its close button.
     pub fn close(&self, title: &str) -> Result<()> {
-        let (x, id) = (&self.x, self.on_window(title, &[])?.trim().parse()?);
+        let (x, id) = (&self.x, self.window(title)?);
         let atom = |name: &str| anyhow::Ok(x.intern_atom(false, name.as_bytes())?.reply()?.atom);
         let data = [atom("WM_DELETE_WINDOW")?, 0, 0, 0, 0];
         let request = ClientMessageEvent::new(32, id, atom("WM_PROTOCOLS")?, data);
         Ok(x.send_event(false, id, EventMask::NO_EVENT, request)?.check()?)
+    }
+
+    fn window(&self, title: &str) -> Result<u32> {
+        Ok(self.on_window(title, &[])?.trim().parse()?)
+    }
+
+    /// A window with its menu bar, as a PNG. WebDriver's own screenshot never ends without a GPU.
+    pub fn picture(&self, title: &str) -> Result<Vec<u8>> {
+        let id = self.window(title)?;
+        let GetGeometryReply { width, height, .. } = self.x.get_geometry(id)?.reply()?;
+        let image =
+            self.x.get_image(ImageFormat::Z_PIXMAP, id, 0, 0, width, height, !0)?.reply()?;
+        let colours = image.data.as_chunks().0.iter().flat_map(|&[b, g, r, _]| [r, g, b]);
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, width.into(), height.into());
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.write_header()?.write_image_data(&colours.collect::<Vec<u8>>())?;
+        Ok(file)
     }
 
     /// One whole row of pixels, each as blue, green, red and an unused byte.

@@ -253,9 +253,8 @@ impl Window {
         .await
     }
 
-    /// The page, as a PNG.
-    pub async fn picture(&self) -> Result<Vec<u8>> {
-        Ok(self.client.screenshot().await?)
+    pub fn picture(&self) -> Result<Vec<u8>> {
+        self.screen.picture(TITLE)
     }
 
     /// On giving up, leaves a screenshot in the build folder.
@@ -269,7 +268,8 @@ impl Window {
             if Instant::now() > deadline {
                 let path =
                     scratch(&format!("{}.png", std::thread::current().name().unwrap_or("window")));
-                std::fs::write(&path, self.picture().await?)?;
+                // A hidden window has no picture.
+                self.picture().and_then(|picture| Ok(std::fs::write(&path, picture)?)).ok();
                 bail!(
                     "gave up waiting for {what}. See {}. It shows: {}",
                     path.display(),

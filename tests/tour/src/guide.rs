@@ -10,6 +10,9 @@ use penstock_support::window::{DIALOG, Window};
 const MANUAL: &str = "docs/images";
 const LARGE: (&str, u32, u32) = ("large", 1440, 900);
 const SMALL: (&str, u32, u32) = ("small", 1024, 700);
+/// The page follows its frame, and no menu can be used while a dialog is open.
+const SYSTEM_THEME: &str =
+    "return __TAURI_INTERNALS__.invoke('set_theme', { theme: arguments[0] })";
 /// A control that is beyond the window's sides, or a dialog's that is below its end.
 const CUT_OFF: &str = "return [...document.querySelectorAll('button, input, select')]
     .filter((control) => {
@@ -50,9 +53,8 @@ impl Guide {
         for (theme, (size, width, height)) in
             [("dark", LARGE), ("dark", SMALL), ("light", SMALL), ("light", LARGE)]
         {
-            window
-                .script("document.documentElement.dataset.theme = arguments[0]", &[theme])
-                .await?;
+            window.script(SYSTEM_THEME, &[theme]).await?;
+            window.see_none(&format!("html:not([data-theme={theme}])")).await?;
             window.resize(width, height)?;
             tokio::time::sleep(Duration::from_millis(400)).await;
             if size == SMALL.0 {
@@ -62,15 +64,12 @@ impl Guide {
             }
             if let Some(folder) = &self.every_picture {
                 fs::create_dir_all(folder)?;
-                fs::write(
-                    folder.join(format!("{name}-{size}-{theme}.png")),
-                    window.picture().await?,
-                )?;
+                fs::write(folder.join(format!("{name}-{size}-{theme}.png")), window.picture()?)?;
             }
         }
         let in_the_manual = Path::new(MANUAL).join(format!("{name}.png"));
         if in_the_manual.exists() {
-            fs::write(in_the_manual, window.picture().await?)?;
+            fs::write(in_the_manual, window.picture()?)?;
         }
         faults.sort();
         faults.dedup();

@@ -167,7 +167,7 @@ export function Grid<Row>({ ref, ...props }: GridProps<Row>) {
         {columns.map((column, index) => (
           <div
             key={index}
-            role="columnheader"
+            role={column.header ? "columnheader" : "gridcell"}
             aria-sort={column.sorted}
             className={cellClass(column)}
           >

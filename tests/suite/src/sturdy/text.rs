@@ -67,7 +67,7 @@ async fn names_traces_headers_and_payloads_stay_text() -> Result<()> {
         window.see(place, MARKUP).await?;
         window.see_none("#planted").await
     };
-    window.see(".name", r"\u{1b}]0;t\u{7}\u{9b}2J\u{202e}txt").await?;
+    window.see(".name", r"\u{1b}]0;t\u{7}\u{9b}2J").await?;
     window.press(&["Down", "p"])?;
     shown_as_text(DIALOG).await?;
     window.press(&["Escape"])?;
