@@ -13,13 +13,15 @@ const SMALL: (&str, u32, u32) = ("small", 1024, 700);
 /// The page follows its frame, and no menu can be used while a dialog is open.
 const SYSTEM_THEME: &str =
     "return __TAURI_INTERNALS__.invoke('set_theme', { theme: arguments[0] })";
-/// A control that is beyond the window's sides, or a dialog's that is below its end.
-const CUT_OFF: &str = "return [...document.querySelectorAll('button, input, select')]
-    .filter((control) => {
-        const { right, bottom } = control.getBoundingClientRect();
-        return right > innerWidth || (control.closest('.dialog-foot') && bottom > innerHeight);
+/// A list's cell or a control that is beyond the window's side, or a dialog's that is below its end.
+/// A graph scrolls sideways.
+const CUT_OFF: &str = "return [...document.querySelectorAll('button, input, select, .line > *')]
+    .filter((part) => {
+        const { right, bottom } = part.getBoundingClientRect();
+        if (part.closest('.dialog-foot') && bottom > innerHeight) return true;
+        return right > innerWidth && !part.closest('.graph');
     })
-    .map((control) => control.outerHTML.slice(0, 160)).join(' ')";
+    .slice(0, 2).map((part) => part.outerHTML.slice(0, 160)).join(' ')";
 
 pub struct Guide {
     every_picture: Option<PathBuf>,

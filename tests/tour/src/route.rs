@@ -60,7 +60,7 @@ pub async fn troubleshoot(guide: &mut Guide, window: &Window) -> Result<()> {
     run(window, "Export report").await?;
     guide.dialog(window, "report", "Save").await?;
     run(window, "Edit config").await?;
-    guide.dialog(window, "editor", "connector.class").await?;
+    guide.dialog(window, "editor", "tasks.max").await?;
     run(window, "Delete").await?;
     guide.dialog(window, "delete", "Delete").await
 }
@@ -75,6 +75,7 @@ pub async fn operate(guide: &mut Guide, window: &Window) -> Result<()> {
     window.see(PANEL, "PAUSE_COMPLETE").await?;
     window.act("Resume").await?;
     window.see(PANEL, "RESUME_COMPLETE").await?;
+    window.click_tab("Operations").await?;
     guide.look(window, "operations").await?;
     run(window, "Change offsets").await?;
     guide.dialog(window, "change-offsets", "Move all to").await
@@ -93,10 +94,11 @@ pub async fn tabs(guide: &mut Guide, window: &Window) -> Result<()> {
 
 pub async fn lists(guide: &mut Guide, window: &Window) -> Result<()> {
     switch_to(window, "Sandbox", "payments-ledger").await?;
-    window.press(&["Down"])?;
+    window.press(&["Home"])?;
     guide.look(window, "list").await?;
-    window.press(&["shift+Down", "shift+Down", "p"])?;
+    window.press(&["shift+End", "p"])?;
     guide.dialog(window, "bulk", "Skip").await?;
+    window.press(&["Home"])?;
     run(window, "Cluster").await?;
     guide.look(window, "cluster").await?;
     window.press(&["t"])?;
@@ -115,7 +117,8 @@ pub async fn msk(guide: &mut Guide, window: &Window) -> Result<()> {
     window.jump_to("cdc-pause-sticks").await?;
     window.act("Pause").await?;
     window.click_tab("Operations").await?;
-    window.see(PANEL, "PAUSE_FAILED").await?;
+    window.see(".toasts", "did not work").await?;
+    window.click("Dismiss").await?;
     guide.look(window, "msk").await
 }
 

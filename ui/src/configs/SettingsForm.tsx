@@ -4,7 +4,7 @@ import { useId, useState } from "react";
 import type { Setting } from "../api/bindings";
 import { Button } from "../common/Button";
 import { matcher } from "../common/search";
-import { CLASS, grouped, type Values, withValue } from "./values";
+import { CLASS, grouped, type Values, withoutTags, withValue } from "./values";
 
 interface SettingsFormProps {
   settings: Setting[];
@@ -106,7 +106,9 @@ function Row({ setting, value, onChange }: RowProps) {
             {errors.join(" ")}
           </small>
         )}
-        {documentation && <small className="quiet documentation">{documentation}</small>}
+        {documentation && (
+          <small className="quiet documentation">{withoutTags(documentation)}</small>
+        )}
       </div>
       {value !== undefined && (
         <Button look="plain" icon={X} aria-label={`Remove ${key}`} onClick={() => onChange(null)} />

@@ -52,3 +52,10 @@ export function grouped(settings: Setting[], keys: string[]): [string, Setting[]
   }
   return [...groups];
 }
+
+/** Kafka writes its settings' documentation with a few HTML tags. Anything else in brackets is a placeholder. */
+export function withoutTags(documentation: string): string {
+  return documentation
+    .replace(/<\/?(?:code|b|i|em|strong)>|<a href=[^>]*>|<\/a>/g, "")
+    .replace(/<\/?(?:p|br|ul|ol|li) ?\/?>/g, " ");
+}

@@ -15,6 +15,7 @@ import type { ConnectionView, Environment, System } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { Button, CommandButton, CommandMenu } from "../common/Button";
 import type { Tone } from "../common/StatusBadge";
+import { useIsNarrow } from "../common/useIsNarrow";
 import { ENVIRONMENTS, needsLogin } from "../connections/form";
 import { TONES } from "../watching/Concerns";
 import type { Command } from "./commands";
@@ -124,6 +125,7 @@ function PageItem({ command, current, count, tone }: PageItemProps) {
 
 function Item({ connection, current }: { connection: ConnectionView; current: boolean }) {
   const { id, name, colour, trouble, failing, read_only } = connection;
+  const isNarrow = useIsNarrow();
   const Icon = SYSTEM_ICONS[connection.system.kind];
   return (
     <button
@@ -134,11 +136,17 @@ function Item({ connection, current }: { connection: ConnectionView; current: bo
       onClick={() => go({ page: "list", connection: id })}
     >
       <Icon className="labelled" aria-hidden />
-      <span className="spacer clip">{name}</span>
+      <span className="spacer clip" title={name}>
+        {name}
+      </span>
       {trouble ? (
         <small className="quiet">{needsLogin(connection) ? "needs login" : "offline"}</small>
       ) : (
-        failing > 0 && <small className="bad">{failing} failing</small>
+        failing > 0 && (
+          <small className="bad" title={`${failing} failing`}>
+            {failing} {!isNarrow && "failing"}
+          </small>
+        )
       )}
       {read_only && <Lock className="quiet" aria-label="Read-only" />}
     </button>

@@ -9,7 +9,7 @@ export type Tab =
   | "offsets"
   | "operations"
   | "config"
-  | "dead letters"
+  | "dead-letters"
   | "lag"
   | "auto-restart";
 

@@ -141,7 +141,7 @@ function Settings() {
         onChange={(outlives_window) => change({ outlives_window })}
       >
         <span>Keep watching with the window closed</span>
-        <span className="quiet">
+        <span className="quiet clip">
           Come back through the tray icon, or by opening Penstock again.
         </span>
       </Checkbox>

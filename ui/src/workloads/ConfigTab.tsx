@@ -65,7 +65,8 @@ export function ConfigTab({ connection, detail, edit }: ConfigTabProps) {
         <section
           className="scroll pairs"
           aria-label="Config"
-          style={columnWidths(["1fr", "2fr", "80px"])}
+          tabIndex={0}
+          style={columnWidths(["minmax(310px, 1fr)", "2fr", "80px"])}
         >
           <div className="line head">
             <span>Key</span>

@@ -23,6 +23,7 @@ import { capitalise, count } from "../common/format";
 import { type Gesture, Grid, type GridHandle } from "../common/Grid";
 import { Filter } from "../common/Inputs";
 import { Name } from "../common/Name";
+import { useIsNarrow } from "../common/useIsNarrow";
 import { creatingCommands } from "../configs/commands";
 import { connectionCommands } from "../connections/connectionCommands";
 import { whyNotWritable } from "../connections/form";
@@ -136,6 +137,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
     change({ marking: marked(marking, shown.map(nameOf), row.name, gesture) });
   const open = (row: WorkloadRow) => openWorkload(id, row.name);
 
+  const isNarrow = useIsNarrow();
   const grid = useRef<GridHandle>(null);
   const leaveFilter = (key: string) => {
     const target = selected ?? shown[0];
@@ -207,7 +209,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
         <Grid
           ref={grid}
           label={heading}
-          columns={listColumns(traits, listing, setListing, open)}
+          columns={listColumns(traits, isNarrow, listing, setListing, open)}
           rows={shown}
           keyOf={nameOf}
           selected={selected?.name ?? null}

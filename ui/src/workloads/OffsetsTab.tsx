@@ -182,6 +182,7 @@ function Source({ source }: { source: SourceOffsets }) {
   return (
     <section
       className="scroll pairs"
+      tabIndex={0}
       aria-label="Source offsets"
       style={columnWidths(["1fr", "1fr", "70px"])}
     >

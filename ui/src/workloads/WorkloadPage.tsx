@@ -239,7 +239,7 @@ function Contents({
         <Tabs.Content className="fill" value="config">
           <ConfigTab connection={connection} detail={detail} edit={configs.edit} />
         </Tabs.Content>
-        <Tabs.Content className="fill" value="dead letters">
+        <Tabs.Content className="fill" value="dead-letters">
           <DeadLettersTab
             connection={connection.id}
             name={name}

@@ -9,8 +9,10 @@ import { Concerns } from "../watching/Concerns";
 import { LastMoved, Sparkline } from "../watching/Sparkline";
 import { type Listing, sortedBy, type SortKey, typeOf } from "./listing";
 
+/** In a narrow window, what needs attention gets the room. */
 export function listColumns(
   traits: Traits,
+  isNarrow: boolean,
   listing: Listing,
   setListing: (listing: Listing) => void,
   open: (row: WorkloadRow) => void,
@@ -28,24 +30,28 @@ export function listColumns(
       </button>
     ),
   });
-  const progress: Column<WorkloadRow>[] = [
-    {
-      ...sortable("lag", capitalise(traits.lag_noun)),
-      width: "88px",
-      right: true,
-      cell: (row) => <span className={row.lag ? "" : "quiet"}>{lag(row.lag)}</span>,
-    },
-    {
-      header: "15 min",
-      width: "minmax(80px, 134px)",
-      cell: ({ trend, movement }) =>
-        trend ? <Sparkline trend={trend} /> : movement && <LastMoved movement={movement} />,
-    },
-  ];
+  const type: Column<WorkloadRow> = {
+    ...sortable("type", "Type"),
+    width: "minmax(110px, 1.1fr)",
+    cell: (row) => <span className="quiet">{typeOf(row)}</span>,
+  };
+  const behind: Column<WorkloadRow> = {
+    ...sortable("lag", capitalise(traits.lag_noun)),
+    width: "88px",
+    right: true,
+    cell: (row) => <span className={row.lag ? "" : "quiet"}>{lag(row.lag)}</span>,
+  };
+  const lately: Column<WorkloadRow> = {
+    header: "15 min",
+    width: "minmax(80px, 134px)",
+    cell: ({ trend, movement }) =>
+      trend ? <Sparkline trend={trend} /> : movement && <LastMoved movement={movement} />,
+  };
+  const ifWide = (column: Column<WorkloadRow>) => (isNarrow ? [] : [column]);
   return [
     {
       ...sortable("name", "Name"),
-      width: "minmax(170px, 1.2fr)",
+      width: "minmax(190px, 1.4fr)",
       cell: (row) => (
         <span className="name" onClick={() => open(row)}>
           <Name text={row.name} />
@@ -57,11 +63,7 @@ export function listColumns(
       width: "104px",
       cell: (row) => <StatusBadge status={row.status} />,
     },
-    {
-      ...sortable("type", "Type"),
-      width: "minmax(110px, 1.1fr)",
-      cell: (row) => <span className="quiet">{typeOf(row)}</span>,
-    },
+    ...ifWide(type),
     {
       ...sortable("tasks", capitalise(traits.parts_noun)),
       width: `${Math.max(traits.parts_noun.length + 2, 7)}ch`,
@@ -75,7 +77,7 @@ export function listColumns(
           `${parts_up}/${parts}`
         ),
     },
-    ...(traits.has_streams ? [] : progress),
+    ...(traits.has_streams ? [] : [behind, ...ifWide(lately)]),
     {
       header: "Needs attention",
       width: "minmax(120px, 2.6fr)",

@@ -7,7 +7,7 @@ export function tabsOf({ has_flows, has_streams }: Traits, role: string): [Tab, 
   if (has_streams) return [["tasks", "Partitions"], ["messages", "Messages"], operations];
   if (has_flows) return [["tasks", "Graph"], ["lag", "Backlog"], operations, ["config", "Spec"]];
   const ofSinks: [Tab, string][] = [
-    ["dead letters", "Dead letters"],
+    ["dead-letters", "Dead letters"],
     ["lag", "Lag"],
   ];
   return [
