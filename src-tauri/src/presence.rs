@@ -29,7 +29,7 @@ pub fn listener(app: AppHandle) -> impl FnMut(Bulletin) {
     move |Bulletin { overview, notices, settings }| {
         // Loading the tray's library would delay the window, so it waits for the first bulletin.
         let tray = tray.get_or_insert_with(|| Tray::create(&app));
-        if let Some(Err(error)) = tray.as_mut().map(|tray| tray.show(&overview)) {
+        if let Some(Err(error)) = tray.as_mut().map(|tray| tray.show(overview.summary())) {
             tracing::warn!("the tray icon was not changed: {error}");
         }
         for notice in notices.into_iter().filter(|_| settings.notifies) {

@@ -1,6 +1,6 @@
 //! The tray icon, which shows the worst state of all connections.
 
-use penstock_engine::Overview;
+use penstock_engine::Summary;
 use penstock_model::watch::Severity;
 use tauri::image::Image;
 use tauri::menu::{Menu, MenuItem};
@@ -34,13 +34,12 @@ impl Tray {
         Ok(Self { icon: icon.build(app)?, summary, shown: None })
     }
 
-    pub fn show(&mut self, overview: &Overview) -> tauri::Result<()> {
-        let worst = overview.items.first().map_or(Severity::Note, |item| item.severity);
-        let state = (worst, overview.pressing());
+    pub fn show(&mut self, Summary { worst, pressing, .. }: Summary) -> tauri::Result<()> {
+        let state = (worst, pressing);
         if self.shown.replace(state) == Some(state) {
             return Ok(());
         }
-        let summary = match overview.pressing() {
+        let summary = match pressing {
             0 => "Nothing needs attention".to_owned(),
             1 => "1 needs attention".to_owned(),
             many => format!("{many} need attention"),

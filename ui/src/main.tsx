@@ -15,11 +15,14 @@ import { createRoot } from "react-dom/client";
 import { followChanges, queryClient } from "./api/queries";
 import { App } from "./shell/App";
 import { listenForKeys } from "./shell/commands";
+import { whenReadyToDraw } from "./shell/launch";
 import { followMenus } from "./shell/menus";
 import { applyTheme } from "./shell/preferences";
 
+const ready = whenReadyToDraw();
 applyTheme();
 listenForKeys();
+await ready;
 void followChanges();
 followMenus();
 

@@ -32,6 +32,10 @@ use penstock_model::{Problem, Result};
 use crate::arguments::{Arguments, Command, Targets};
 use crate::output::{Exit, Output};
 
+/// librdkafka allocates each record on one thread and frees it on another, which glibc does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What every command works with.
 pub struct Context {
     pub engine: Engine,

@@ -11,46 +11,63 @@ use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::comparisons::plain_text;
 use crate::filter::json;
 
 /// The names of top-level fields.
 pub struct Fields(Vec<String>);
 
+/// The text of those fields in one value, in its order.
+pub struct Found<'a>(Vec<(&'a str, &'a RawValue)>);
+
 impl Fields {
     /// `None` if the condition may look at its input in any other way than by a field's name.
-    pub fn of(code: &str) -> Option<Self> {
+    pub fn of(condition: &Term<&str>) -> Option<Self> {
         let mut names = Vec::new();
-        collect(&jaq_core::load::parse(code, |parser| parser.term())?, &mut names)?;
+        collect(condition, &mut names)?;
         Some(Self(names.into_iter().map(str::to_owned).collect()))
     }
 
     /// `None` for anything but a plain JSON object, which is then for the full parser to judge.
-    pub fn read(&self, bytes: &[u8]) -> Option<Val> {
-        let mut reader = serde_json::Deserializer::from_slice(bytes);
-        let object = reader.deserialize_map(self).ok()?;
-        reader.end().ok().map(|()| object)
+    pub fn find<'a>(&self, bytes: &'a [u8]) -> Option<Found<'a>> {
+        let mut reader = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
+        let found = reader.deserialize_map(self).ok()?;
+        reader.end().ok().map(|()| found)
+    }
+}
+
+impl Found<'_> {
+    /// Of a name that repeats, the last counts.
+    pub fn value(&self, name: &str) -> Option<Val> {
+        let last = self.0.iter().rfind(|(found, _)| *found == name);
+        last.map_or(Some(Val::Null), |(_, text)| json(text.get().as_bytes()))
+    }
+
+    pub fn object(&self) -> Option<Val> {
+        let entry = |(name, text): &(&str, &RawValue)| {
+            Some(((*name).to_owned().into(), json(text.get().as_bytes())?))
+        };
+        self.0.iter().map(entry).collect::<Option<_>>().map(Val::obj)
     }
 }
 
 impl<'de> Visitor<'de> for &Fields {
-    type Value = Val;
+    type Value = Found<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Val, A::Error> {
-        let mut object = jaq_json::Map::default();
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Found<'de>, A::Error> {
+        let mut found = Vec::with_capacity(self.0.len());
         while let Some(name) = entries.next_key::<&str>()? {
             if self.0.iter().any(|wanted| wanted == name) {
-                let value = json(entries.next_value::<&RawValue>()?.get().as_bytes());
-                let value = value.ok_or_else(|| serde::de::Error::custom("it nests too deeply"))?;
-                object.insert(name.to_owned().into(), value);
+                found.push((name, entries.next_value()?));
             } else {
                 entries.next_value::<IgnoredAny>()?;
             }
         }
-        Ok(Val::obj(object))
+        Ok(Found(found))
     }
 }
 
@@ -74,10 +91,7 @@ fn collect<'a>(term: &Term<&'a str>, names: &mut Vec<&'a str>) -> Option<()> {
         }
         Term::Path(start, path) => {
             match (&**start, path.0.first()) {
-                (Term::Id, Some((Part::Index(Term::Str(None, text)), _))) => match text[..] {
-                    [StrPart::Str(name)] => names.push(name),
-                    _ => return None,
-                },
+                (Term::Id, Some((Part::Index(name), _))) => names.push(plain_text(name)?),
                 _ => collect(start, names)?,
             }
             // In `.a[.b]`, `b` is a field of the input too.

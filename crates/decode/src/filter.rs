@@ -9,6 +9,7 @@ use penstock_model::record::Record;
 use penstock_model::text::clip;
 use penstock_model::{Problem, Result};
 
+use crate::comparisons::Comparisons;
 use crate::fields::Fields;
 
 const VARIABLES: [&str; 4] = ["$key", "$headers", "$partition", "$offset"];
@@ -35,6 +36,7 @@ pub struct Filter {
     /// Most conditions need none, and they cost as much to prepare as the value does.
     uses_variables: bool,
     fields: Option<Fields>,
+    comparisons: Option<Comparisons>,
 }
 
 impl Filter {
@@ -65,14 +67,21 @@ impl Filter {
                 invalid(format!("“{name}” is not defined; a field starts with a dot, and text is in double quotes"))
             })?;
         let uses_variables = VARIABLES.iter().any(|name| mentions(&tokens, name));
-        Ok(Self { program, uses_variables, fields: Fields::of(code) })
+        let term = load::parse(code, |parser| parser.term());
+        let fields = term.as_ref().and_then(Fields::of);
+        let comparisons = term.as_ref().and_then(Comparisons::of);
+        Ok(Self { program, uses_variables, fields, comparisons })
     }
 
     /// Whether any result is true, or why the condition does not apply. The key and the value are
     /// already decoded.
     pub fn holds(&self, record: &Record<&[u8]>, partition: i32) -> Result<bool, String> {
-        let read =
-            |bytes| self.fields.as_ref().and_then(|it| it.read(bytes)).or_else(|| json(bytes));
+        let found = self.fields.as_ref().zip(record.value).and_then(|(it, bytes)| it.find(bytes));
+        let both = self.comparisons.as_ref().zip(found.as_ref());
+        if let Some(verdict) = both.and_then(|(comparisons, found)| comparisons.hold(found)) {
+            return Ok(verdict);
+        }
+        let read = |bytes| found.and_then(|found| found.object()).or_else(|| json(bytes));
         let value = record.value.map_or(Some(Val::Null), read).ok_or("the value is not JSON")?;
         let variables = match self.uses_variables {
             true => variables(record, partition),
@@ -168,6 +177,9 @@ fn syntax(error: &load::Error<&str>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn holds(code: &str, value: &str) -> Result<bool, String> {
@@ -231,6 +243,39 @@ mod tests {
                     holds(&format!(". | ({code})"), value),
                     "{code} {value}"
                 );
+            }
+        }
+    }
+
+    fn comparisons() -> impl Strategy<Value = String> {
+        let one = r#"\.[ab](\.[ab])? (==|!=|<|<=|>|>=) (0|1|1\.0|1e0|9007199254740993|"x"|"é"|null|true)"#;
+        one.prop_recursive(3, 6, 2, |part| {
+            (part.clone(), "and|or", part).prop_map(|(a, word, b)| format!("({a}) {word} {b}"))
+        })
+    }
+
+    fn objects() -> impl Strategy<Value = String> {
+        let plain = r#"-1|0|1|1\.0|0\.5|9007199254740992|"x"|"\\u00e9"|null|true|\[1\]"#;
+        let object = |value: BoxedStrategy<String>| {
+            let entry = ("[abc]", value).prop_map(|(name, value)| format!(r#""{name}":{value}"#));
+            prop::collection::vec(entry, 0..4).prop_map(|all| format!("{{{}}}", all.join(",")))
+        };
+        object(prop_oneof![plain, object(plain.boxed())].boxed())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn comparisons_give_the_interpreters_verdicts(
+            code in comparisons(),
+            values in prop::collection::vec(objects(), 20),
+        ) {
+            let (quick, slow) = (Filter::new(&code).unwrap(), Filter::new(&format!(". | ({code})")).unwrap());
+            prop_assert!(quick.comparisons.is_some() && slow.comparisons.is_none());
+            for value in &values {
+                let record = Record { offset: 0, timestamp: None, key: None, value: Some(value.as_bytes()), headers: vec![] };
+                prop_assert_eq!(quick.holds(&record, 0), slow.holds(&record, 0), "{}", value);
             }
         }
     }

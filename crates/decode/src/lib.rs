@@ -3,6 +3,7 @@
 //! The crate only reads the registry. It must never know where a record came from.
 
 mod avro;
+mod comparisons;
 mod fields;
 mod filter;
 mod protobuf;

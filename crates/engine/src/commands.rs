@@ -23,7 +23,7 @@ use crate::dead_letters::DeadLetters;
 use crate::maintenance::WindowView;
 use crate::report::{CollectedReport, ReportFormat, ReportRequest};
 use crate::topics::Topic;
-use crate::watch::{AutoRestart, Expiry, LagHistory, Overview};
+use crate::watch::{AutoRestart, Expiry, LagHistory, Overview, Summary};
 use crate::workloads::{ListChanges, Revision};
 use crate::{
     Batch, ConfigDraft, ConfigPreview, ConfigVersion, ConsoleRequest, Draft, Engine, GroupPage,
@@ -113,6 +113,7 @@ commands! {
     change_offsets(connection: String, name: String, edit: OffsetEdit) -> String;
     cancel_operation(id: String) -> ();
     overview() -> Overview;
+    summary() -> Summary;
     watch_settings() -> WatchSettings;
     set_watch_settings(settings: WatchSettings) -> ();
     auto_restart(connection: String, name: String) -> AutoRestart;

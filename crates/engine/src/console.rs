@@ -2,15 +2,20 @@
 //!
 //! Each page is a whole question and answer, so a console that closes leaves nothing running.
 
-use penstock_kafka::{Limit, Page};
-use penstock_model::offsets::{Bounds, Offset, TopicPartition};
+use std::sync::Arc;
+
+use futures_util::FutureExt as _;
+use penstock_kafka::{Kafka, Layout, Limit, Page};
+use penstock_model::offsets::{Bounds, Offset, Subscription, TopicPartition};
 use penstock_model::record::{Record, RecordLine, RecordView, WINDOW_BYTES};
+use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::broker::{broker, check_reads_here};
 use crate::offsets::group_positions;
+use crate::session::Session;
 use crate::topics::leader_is_silent;
 use crate::{Engine, blocking};
 
@@ -96,25 +101,12 @@ impl Engine {
     async fn group_page(&self, request: &ConsoleRequest) -> Result<GroupPage<Record>> {
         let ConsoleRequest { connection, workload: name, at, anchor, limit } = request;
         let session = self.session(connection)?;
-        let workload = self.known(&session, name).await?.workload;
-        let subscription = session.adapter().await?.subscription(&workload).ok_or_else(|| {
-            Problem::new(
-                Code::Unsupported,
-                format!("“{name}” is not a sink, so it has no consumer group to watch."),
-            )
-        })?;
         let topic = &at.topic;
-        let is_read = subscription
-            .topics
-            .among([topic.as_str()].into_iter())
-            .is_none_or(|read| read.contains(topic));
-        if !is_read {
-            return Err(Problem::new(
-                Code::NotFound,
-                format!("“{name}” does not read the topic “{topic}”."),
-            ));
-        }
-        let (kafka, layout) = broker(&session, Some(vec![topic.clone()])).await?;
+        // What is wrong with the request comes before what is wrong with the broker.
+        let met = async { Ok(meet_broker(&session, topic).await) };
+        let ((workload, subscription), met) =
+            tokio::try_join!(self.sink_of(&session, name, topic), met)?;
+        let (kafka, layout) = met?;
         check_reads_here(&subscription, &layout)?;
         if !layout.topics.get(topic).is_some_and(|all| all.iter().any(|(n, _)| *n == at.partition))
         {
@@ -135,6 +127,15 @@ impl Engine {
             }
         };
         let around = async |centre: i64, before: usize| -> Result<Page> {
+            // One read is enough, unless the offsets before the centre have gaps or huge records.
+            let from = centre.saturating_sub_unsigned(before as u64).max(start);
+            let at_once = read(from, before.saturating_add(*limit), true).await?;
+            let behind = at_once.records.partition_point(|record| record.offset < centre);
+            let ahead = at_once.records.len() - behind;
+            let has_no_gap = centre <= end && behind as i64 == centre - from;
+            if has_no_gap && (ahead == *limit || (ahead < *limit && at_once.covers.end == end)) {
+                return Ok(at_once);
+            }
             let mut page = read(centre, before, false).await?;
             let after = read(centre, *limit, true).await?;
             page.records.extend(after.records);
@@ -157,6 +158,34 @@ impl Engine {
             note: position_note(position, start, end),
         })
     }
+
+    async fn sink_of(
+        &self,
+        session: &Session,
+        name: &str,
+        topic: &String,
+    ) -> Result<(Arc<Workload>, Subscription)> {
+        let workload = self.known(session, name).await?.workload;
+        let subscription = session.adapter().await?.subscription(&workload).ok_or_else(|| {
+            Problem::new(
+                Code::Unsupported,
+                format!("“{name}” is not a sink, so it has no consumer group to watch."),
+            )
+        })?;
+        let read = subscription.topics.among([topic.as_str()].into_iter());
+        match read.is_none_or(|read| read.contains(topic)) {
+            true => Ok((workload, subscription)),
+            false => Err(Problem::new(
+                Code::NotFound,
+                format!("“{name}” does not read the topic “{topic}”."),
+            )),
+        }
+    }
+}
+
+async fn meet_broker<'a>(session: &'a Session, topic: &str) -> Result<(&'a Kafka, Layout)> {
+    let prepared = session.kafka()?.prepare_to_read(topic.to_owned()).map(Ok);
+    Ok(tokio::try_join!(broker(session, Some(vec![topic.to_owned()])), prepared)?.0)
 }
 
 fn position_note(position: Option<i64>, start: i64, end: i64) -> Option<String> {

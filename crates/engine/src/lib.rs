@@ -65,7 +65,7 @@ pub use crate::report::{ReportFormat, ReportRequest};
 use crate::session::Session;
 pub use crate::streams::PartitionView;
 pub use crate::topics::{Batch, TopicQuery, TopicRequest};
-pub use crate::watch::{AutoRestart, Bulletin, Expiry, Overview};
+pub use crate::watch::{AutoRestart, Bulletin, Expiry, Overview, Summary};
 pub use crate::workloads::{WorkloadDetail, WorkloadRow};
 
 /// Cheap to clone; all clones share one state.

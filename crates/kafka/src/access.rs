@@ -38,6 +38,11 @@ impl Access {
         }
         let mut config = ClientConfig::new();
         config.set("client.id", "penstock").set("enable.metrics.push", "false");
+        // After the bootstrap server, the library waits half of this before it connects to a broker.
+        // It also paces the repeats of a refused login, which must stay few.
+        if sasl.is_none() {
+            config.set("reconnect.backoff.ms", "20");
+        }
         for property in properties {
             config.set(&property.name, property.value_in("property", secrets));
         }

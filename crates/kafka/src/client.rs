@@ -22,6 +22,7 @@ const FIRST_TRY: Duration = Duration::from_millis(700);
 /// Repeating a refused login can lock the account, and repeating a keychain prompt is a nuisance.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
 const IDLE_READERS: usize = 2;
+const EVENTS_A_CALL: usize = 100;
 
 pub type Consumer = BaseConsumer<Context>;
 
@@ -71,7 +72,8 @@ impl Clients {
                 empty => Arc::clone(empty.insert(Arc::new(self.create(|_| {})?))),
             };
             let result = log_in(&admin).and_then(|()| call(&admin));
-            drain_events(&admin);
+            // Log lines and errors queue up until they are polled, and a poll takes only one.
+            (0..EVENTS_A_CALL).for_each(|_| drop(admin.poll(Duration::ZERO)));
             result
         })
     }
@@ -100,6 +102,10 @@ impl Clients {
             }
             Ok(value)
         })
+    }
+
+    pub fn has_reader(&self, only_committed: bool) -> bool {
+        locked(&self.idle_readers).iter().any(|(kind, _)| *kind == only_committed)
     }
 
     pub fn access(&self) -> Result<Arc<Access>> {
@@ -147,11 +153,12 @@ fn for_reading(config: &mut ClientConfig, only_committed: bool) {
         .set("group.id", format!("penstock-reader-{}", uuid::Uuid::new_v4()))
         .set("enable.partition.eof", "true")
         .set("auto.offset.reset", "earliest")
-        // Pages are short, so reading far ahead or waiting at the end only delays the next one.
+        // Waiting at the end of a partition only delays the next page.
         .set("fetch.wait.max.ms", "10")
-        .set("fetch.queue.backoff.ms", "10")
-        .set("queued.min.messages", "1000")
-        .set("queued.max.messages.kbytes", "4096");
+        // A search needs one fetch ahead of it. Whatever is further ahead is lost when its turn ends.
+        .set("fetch.queue.backoff.ms", "2")
+        .set("queued.min.messages", "20000")
+        .set("queued.max.messages.kbytes", "8192");
 }
 
 fn log_in(client: &Consumer) -> Result<()> {
@@ -286,8 +293,7 @@ pub fn explain(client: &Consumer, code: RDKafkaErrorCode, subject: Subject) -> P
     failure::explain(access, code, locked(last_failure).take(), subject)
 }
 
-/// Connection errors queue up until they are polled. A poll with no time at all would stop at the
-/// first log line.
+/// A poll with no time at all would stop at the first log line.
 fn drain_events(client: &Consumer) {
     for _ in 0..1000 {
         if client.poll(Duration::from_millis(1)).is_none() {

@@ -119,6 +119,19 @@ impl Kafka {
         self.blocking(move |clients| client::layout(clients, topics.as_deref())).await
     }
 
+    /// Connects a reader while the caller finds out where to read. Any failure shows at that read.
+    /// A login is left until then, so that a wrong one is not tried twice.
+    pub async fn prepare_to_read(&self, topic: String) {
+        let only_committed = self.only_committed;
+        let prepare = move |clients: &Clients| match clients.access()?.has_login {
+            true => Ok(()),
+            false => clients.with_reader(only_committed, |reader| reader::meet(reader, &topic)),
+        };
+        if !self.clients.has_reader(only_committed) {
+            self.blocking(prepare).await.ok();
+        }
+    }
+
     /// Each group's committed positions. The requests travel together.
     pub async fn positions(&self, groups: Vec<String>) -> Result<Vec<Result<Positions>>> {
         self.blocking(move |clients| {

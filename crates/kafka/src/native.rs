@@ -122,30 +122,41 @@ pub fn members(client: &Consumer, groups: &[String]) -> Vec<Result<Vec<Member>>>
     })
 }
 
-/// Sends one request for each group, all at once, and returns the answers in the groups' order.
+/// Sends one request for each group, many at once, and returns the answers in the groups' order.
 fn each_group<T>(
     client: &Consumer,
     groups: &[String],
     ask: impl Fn(&Exchange, &CStr),
     read: impl Fn(&Exchange, &Owned<rd::rd_kafka_event_t>, &str) -> Result<T>,
 ) -> Vec<Result<T>> {
+    /// librdkafka's work grows with the square of this.
+    const AT_ONCE: usize = 250;
     let exchange = Exchange::new(client);
     let mut answers: HashMap<usize, Result<T>> = HashMap::new();
-    for (index, group) in groups.iter().enumerate() {
-        let opaque = ptr::without_provenance_mut(index);
-        // SAFETY: the opaque pointer carries the group's index, and is never dereferenced.
-        unsafe { rd::rd_kafka_AdminOptions_set_opaque(exchange.options.0, opaque) };
-        match group_name(group) {
-            Ok(group) => ask(&exchange, &group),
-            Err(problem) => drop(answers.insert(index, Err(problem))),
+    for first in (0..groups.len()).step_by(AT_ONCE) {
+        let until = groups.len().min(first + AT_ONCE);
+        for (index, group) in (first..).zip(&groups[first..until]) {
+            let opaque = ptr::without_provenance_mut(index);
+            // SAFETY: the opaque pointer carries the group's index, and is never dereferenced.
+            unsafe { rd::rd_kafka_AdminOptions_set_opaque(exchange.options.0, opaque) };
+            match group_name(group) {
+                Ok(group) => ask(&exchange, &group),
+                Err(problem) => drop(answers.insert(index, Err(problem))),
+            }
         }
-    }
-    let asked = Instant::now();
-    while answers.len() < groups.len() {
-        let Some(event) = exchange.answer(asked) else { break };
-        // SAFETY: the event is alive.
-        let index = unsafe { rd::rd_kafka_event_opaque(event.0) }.addr();
-        answers.insert(index, read(&exchange, &event, &groups[index]));
+        let asked = Instant::now();
+        while answers.len() < until {
+            let Some(event) = exchange.answer(asked) else { break };
+            // SAFETY: the event is alive.
+            let index = unsafe { rd::rd_kafka_event_opaque(event.0) }.addr();
+            answers.insert(index, read(&exchange, &event, &groups[index]));
+        }
+        // A cluster that answers for none of these would be waited out again for each next lot.
+        let is_answered =
+            (first..until).any(|index| answers.get(&index).is_some_and(Result::is_ok));
+        if !is_answered && asked.elapsed() >= TIMEOUT {
+            break;
+        }
     }
     (0..groups.len())
         .map(|index| answers.remove(&index).unwrap_or_else(|| Err(exchange.timed_out())))

@@ -1,7 +1,9 @@
 //! Reads ranges of offsets. A range may hold fewer records than offsets, or none at all: compaction
 //! leaves gaps, and transaction markers take up offsets.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, VecDeque};
+use std::iter;
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
@@ -123,7 +125,7 @@ pub fn firsts(
             start(reader, topic, undecided.iter().map(|at| (*at, from[at])))?;
             let deadline = Instant::now() + READ_TIMEOUT;
             while !undecided.is_empty() {
-                let (partition, first) = match next(reader, topic, deadline)? {
+                let (partition, first) = match next(reader, topic, || deadline)? {
                     Polled::Message(message) => {
                         (message.partition(), First::Record(time_of(&message)))
                     }
@@ -147,8 +149,13 @@ pub fn start<'a>(
 ) -> Result<()> {
     let starts = list(from.into_iter().map(|(at, offset)| (at, Offset::Offset(offset))))?;
     // A reader that is already connected would look a new topic's leaders up only a second later.
-    let started = reader.fetch_metadata(Some(topic), TIMEOUT).and_then(|_| reader.assign(&starts));
-    started.map_err(|error| failure(reader, &error, Subject::Cluster))
+    meet(reader, topic)?;
+    reader.assign(&starts).map_err(|error| failure(reader, &error, Subject::Cluster))
+}
+
+pub fn meet(reader: &Consumer, topic: &str) -> Result<()> {
+    let metadata = reader.fetch_metadata(Some(topic), TIMEOUT);
+    metadata.map(drop).map_err(|error| failure(reader, &error, Subject::Cluster))
 }
 
 fn scan(
@@ -162,7 +169,7 @@ fn scan(
     }
     start(reader, &at.topic, [(at, range.start)])?;
     let deadline = Instant::now() + READ_TIMEOUT;
-    while let Polled::Message(message) = next(reader, &at.topic, deadline)? {
+    while let Polled::Message(message) = next(reader, &at.topic, || deadline)? {
         let offset = message.offset();
         if (range.contains(&offset) && visit(&message).is_break()) || offset + 1 >= range.end {
             break;
@@ -177,13 +184,20 @@ pub enum Polled<'a> {
     End(i32),
 }
 
-pub fn next<'a>(reader: &'a Consumer, topic: &str, deadline: Instant) -> Result<Polled<'a>> {
+/// The deadline is asked for only if there is a wait: reading the clock for each record slows a search.
+pub fn next<'a>(
+    reader: &'a Consumer,
+    topic: &str,
+    deadline: impl FnOnce() -> Instant,
+) -> Result<Polled<'a>> {
     use RDKafkaErrorCode::{
         AllBrokersDown, BrokerTransportFailure, GroupAuthorizationFailed, Resolve,
     };
 
-    while Instant::now() < deadline {
-        match reader.poll(POLL) {
+    let deadline = LazyCell::new(deadline);
+    let patient = iter::from_fn(|| (Instant::now() < *deadline).then_some(POLL));
+    for wait in iter::once(Duration::ZERO).chain(patient) {
+        match reader.poll(wait) {
             Some(Ok(message)) => return Ok(Polled::Message(message)),
             Some(Err(KafkaError::PartitionEOF(partition))) => return Ok(Polled::End(partition)),
             // librdkafka reconnects by itself, and the reader's own group is never used.

@@ -2,7 +2,7 @@
 //!
 //! Records are looked at in place, and copied only if they are kept.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use penstock_model::Result;
@@ -16,8 +16,11 @@ use crate::client::{Consumer, failure, list};
 use crate::failure::Subject;
 use crate::reader::{Polled, READ_TIMEOUT, glance, next, start};
 
-/// A sweep returns this often, so that its caller can show progress, or stop.
-const TURN: Duration = Duration::from_millis(400);
+/// A sweep returns this often, so that its caller can show progress, or stop. Each return throws away
+/// what was fetched ahead, so only a read's first is quick.
+const TURN: Duration = Duration::from_millis(1200);
+const FIRST_TURN: Duration = Duration::from_millis(300);
+const RECORDS_BETWEEN_CLOCKS: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub struct Sweep {
@@ -48,11 +51,13 @@ pub fn sweep(
 
     let share = limit.records.div_ceil(unread.len());
     // For each partition still being read: its span, and how many more of its records may be kept.
-    let mut open: HashMap<i32, (usize, usize)> =
+    let mut open: BTreeMap<i32, (usize, usize)> =
         unread.iter().map(|(index, at, _)| (at.partition, (*index, share))).collect();
+    let is_first = sweep.spans.iter().all(|span| span.from == span.began);
+    let turn = if is_first { FIRST_TURN } else { TURN };
     let (mut began, mut bytes) = (None, 0);
     loop {
-        let polled = next(reader, topic, Instant::now() + READ_TIMEOUT)?;
+        let polled = next(reader, topic, || Instant::now() + READ_TIMEOUT)?;
         let began = *began.get_or_insert_with(Instant::now);
         let partition = match &polled {
             Polled::Message(message) => message.partition(),
@@ -81,7 +86,8 @@ pub fn sweep(
         if open.is_empty()
             || bytes >= limit.bytes
             || sweep.records.len() >= limit.records
-            || began.elapsed() >= TURN
+            || (sweep.records_read.is_multiple_of(RECORDS_BETWEEN_CLOCKS)
+                && began.elapsed() >= turn)
         {
             return Ok(sweep);
         }

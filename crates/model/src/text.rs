@@ -77,6 +77,17 @@ pub fn length_of_time(text: &str) -> Result<SignedDuration> {
     })
 }
 
+/// Where the words start in the text, with no overlaps. The standard search spends longer preparing
+/// than it does on a short text.
+pub(crate) fn occurrences(text: &str, words: &str) -> impl Iterator<Item = usize> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let at = from + memchr::memmem::find(text.as_bytes().get(from..)?, words.as_bytes())?;
+        from = at + words.len().max(1);
+        Some(at)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -26,16 +26,16 @@ type Options<Name extends CommandName> = Pick<
   "enabled" | "gcTime" | "refetchInterval" | "placeholderData"
 >;
 
+export function backendQuery<Name extends CommandName>(name: Name, args: Commands[Name]["args"]) {
+  return queryOptions<Result<Name>>({ queryKey: [name, args], queryFn: () => call(name, args) });
+}
+
 export function useBackend<Name extends CommandName>(
   name: Name,
   args: Commands[Name]["args"],
   options?: Options<Name>,
 ) {
-  return useQuery<Result<Name>>({
-    queryKey: [name, args],
-    queryFn: () => call(name, args),
-    ...options,
-  });
+  return useQuery<Result<Name>>({ ...backendQuery(name, args), ...options });
 }
 
 /** Reading a list or a workload tells the engine that it is on screen, so it is read when quiet too. */
@@ -60,6 +60,7 @@ const OF_WORKLOADS: CommandName[] = [
   "workload",
   "workers",
   "overview",
+  "summary",
   "auto_restart",
 ];
 const OF_OPERATIONS: CommandName[] = [

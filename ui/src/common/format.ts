@@ -2,11 +2,12 @@ import type { Lag, Offset, TopicPartition } from "../api/bindings";
 
 export const DASH = "–";
 
-const grouped = new Intl.NumberFormat("en-US");
+/** `Intl` would do, but loading its tables slows the launch. */
+const grouped = (digits: string) => digits.replace(/\B(?=(\d{3})+$)/g, ",");
 
-/** Offsets can exceed what a JavaScript number holds, so they only ever become a BigInt. */
+/** Offsets can exceed what a JavaScript number holds, so they stay text. */
 export function offset(value: Offset | null): string {
-  return value === null ? DASH : grouped.format(BigInt(value));
+  return value === null ? DASH : grouped(value);
 }
 
 export function partitionName({ topic, partition }: TopicPartition): string {
@@ -18,7 +19,7 @@ export function lag(value: Lag | null): string {
 }
 
 export function count(n: number, noun: string): string {
-  return `${grouped.format(n)} ${noun}${n === 1 ? "" : "s"}`;
+  return `${grouped(String(n))} ${noun}${n === 1 ? "" : "s"}`;
 }
 
 export function capitalise(text: string): string {

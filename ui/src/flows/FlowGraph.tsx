@@ -5,7 +5,7 @@ import { count, DASH, offset } from "../common/format";
 import { STATUS_LOOKS, StatusBadge } from "../common/StatusBadge";
 import { BOX, draw } from "./layout";
 
-const perSecond = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+const perSecond = (rate: number) => rate.toLocaleString("en-US", { maximumFractionDigits: 1 });
 
 interface FlowGraphProps {
   flow: Flow;
@@ -88,7 +88,7 @@ function Figures({
         <small className={`clip spacer ${is_full ? "warn" : "quiet"}`}>
           {offset(backlog)} waiting{is_full && ", full"}
         </small>{" "}
-        <small className="quiet">{rate === null ? DASH : perSecond.format(rate)}/s</small>
+        <small className="quiet">{rate === null ? DASH : perSecond(rate)}/s</small>
       </span>
     </>
   );

@@ -1,6 +1,6 @@
 import "./flows.css";
 
-import { useState } from "react";
+import { lazy, Suspense, useState } from "react";
 
 import type { Flow, Vertex, WorkloadDetail } from "../api/bindings";
 import { useBackend } from "../api/queries";
@@ -8,8 +8,10 @@ import { Callout, DataState } from "../common/DataState";
 import { time } from "../common/format";
 import { Trace } from "../common/Trace";
 import { Details } from "../workloads/TasksTab";
-import { FlowGraph } from "./FlowGraph";
 import { PauseSteps } from "./PauseSteps";
+
+/** Its layout library is large, and most launches never need it. */
+const FlowGraph = lazy(async () => ({ default: (await import("./FlowGraph")).FlowGraph }));
 
 export function GraphTab({ connection, detail }: { connection: string; detail: WorkloadDetail }) {
   const isMoving = !["running", "paused", "failed", "degraded"].includes(detail.status);
@@ -32,7 +34,7 @@ export function GraphTab({ connection, detail }: { connection: string; detail: W
             <div className="sheet stack">
               {data.pause && <PauseSteps pause={data.pause} backlog={data.backlog} />}
               {data.gap && <Callout tone="quiet">{data.gap}</Callout>}
-              <FlowGraph flow={data} selected={selected?.name} select={choose} />
+              <Suspense><FlowGraph flow={data} selected={selected?.name} select={choose} /></Suspense>
               {selected && <VertexDetail flow={data} vertex={selected} detail={detail} />}
             </div>
             <Details detail={detail} />

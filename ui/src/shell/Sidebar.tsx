@@ -45,8 +45,7 @@ interface SidebarProps {
 
 export function Sidebar({ connections, current }: SidebarProps) {
   const running = useBackend("running_operations", {}).data?.length ?? 0;
-  const watched = useBackend("overview", {}).data;
-  const pressing = watched?.items.filter((item) => item.severity !== "note") ?? [];
+  const watched = useBackend("summary", {}).data;
   return (
     <nav className="sidebar" aria-label="Connections">
       <div className="brand row">
@@ -57,8 +56,8 @@ export function Sidebar({ connections, current }: SidebarProps) {
         <PageItem
           command={overview}
           current={current === "overview"}
-          count={pressing.length}
-          tone={TONES[pressing[0]?.severity ?? "note"]}
+          count={watched?.pressing ?? 0}
+          tone={TONES[watched?.worst ?? "note"]}
         />
         <PageItem
           command={{ ...allOperations, label: "Operations" }}

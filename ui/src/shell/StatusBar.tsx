@@ -13,8 +13,7 @@ import { SAVING } from "./saving";
 export function StatusBar() {
   const [first, ...others] = useBackend("running_operations", {}).data ?? [];
   const isSaving = useIsMutating({ mutationKey: SAVING }) > 0;
-  const covered = useBackend("overview", {}).data?.connections ?? [];
-  const restarted = covered.reduce((sum, connection) => sum + connection.auto_restarted, 0);
+  const restarted = useBackend("summary", {}).data?.auto_restarted ?? 0;
   useResultToasts();
   return (
     <footer className="status-bar row">

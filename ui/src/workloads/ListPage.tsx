@@ -34,7 +34,7 @@ import { ConnectionBar, topicsCommands, useRefresh } from "../shell/TopBar";
 import { ActionButtons } from "./ActionButtons";
 import { BrokerWarning } from "./BrokerWarning";
 import { listColumns } from "./columns";
-import { arrange, type Listing } from "./listing";
+import { filtered, type Listing, sorted } from "./listing";
 import { listView, type ListView, remember } from "./listViews";
 import { marked } from "./marking";
 import { StatusFilters } from "./StatusFilters";
@@ -128,11 +128,13 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
   };
   const { listing, marking } = view;
   const setListing = (listing: Listing) => change({ listing });
-  const shown = useMemo(() => arrange(rows, listing), [rows, listing]);
+  const { text, status, sort, descending } = listing;
+  const inOrder = useMemo(() => sorted(rows, sort, descending), [rows, sort, descending]);
+  const shown = useMemo(() => filtered(inOrder, text, status), [inOrder, text, status]);
   // A row that the filter hides is not selected: nothing may act on what cannot be seen.
   const marks = useMemo(() => new Set(marking.names), [marking]);
   const chosen = marks.size > 0 ? shown.filter((row) => marks.has(row.name)) : [];
-  const selected = shown.find((row) => row.name === marking.cursor);
+  const selected = marking.cursor ? shown.find((row) => row.name === marking.cursor) : undefined;
   const select = (row: WorkloadRow, gesture: Gesture = "only") =>
     change({ marking: marked(marking, shown.map(nameOf), row.name, gesture) });
   const open = (row: WorkloadRow) => openWorkload(id, row.name);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 
 import type { Status, WorkloadRow } from "../api/bindings";
-import { arrange, type Listing, sortedBy, TROUBLE_FIRST } from "./listing";
+import { filtered, type Listing, sorted, sortedBy, TROUBLE_FIRST } from "./listing";
 
 const row = (
   name: string,
@@ -34,10 +34,12 @@ const ROWS = [
   row("s1", "running", "0"),
 ];
 
-const names = (listing: Partial<Listing>) =>
-  arrange(ROWS, { ...TROUBLE_FIRST, ...listing })
+const names = (listing: Partial<Listing>) => {
+  const { text, status, sort, descending } = { ...TROUBLE_FIRST, ...listing };
+  return filtered(sorted(ROWS, sort, descending), text, status)
     .map(({ name }) => name)
     .join(" ");
+};
 
 test("names sort as people count", () => {
   expect(names({ sort: "name" })).toBe("s1 s2 s9 s10");

@@ -1,7 +1,7 @@
 // Which rows the list shows, and in what order.
 import type { Concern, Status, WorkloadRow } from "../api/bindings";
 import { capitalise } from "../common/format";
-import { matcher } from "../common/search";
+import { finder, searchable } from "../common/search";
 
 export type SortKey = "name" | "status" | "type" | "tasks" | "lag";
 
@@ -39,30 +39,41 @@ function hasStatus(row: WorkloadRow, filter: StatusFilter): boolean {
   );
 }
 
-const collator = new Intl.Collator("en", { numeric: true });
+let collator: Intl.Collator | undefined;
+/** The collator is made on first use, since loading its tables would slow the launch. */
+const compare = (a: string, b: string) =>
+  (collator ??= new Intl.Collator("en", { numeric: true })).compare(a, b);
 const lagOf = (row: WorkloadRow) => BigInt(row.lag?.offsets ?? 0);
 
 const COMPARE: Record<Exclude<SortKey, "status">, (a: WorkloadRow, b: WorkloadRow) => number> = {
-  name: (a, b) => collator.compare(a.name, b.name),
-  type: (a, b) => collator.compare(typeOf(a), typeOf(b)),
+  name: (a, b) => compare(a.name, b.name),
+  type: (a, b) => compare(typeOf(a), typeOf(b)),
   tasks: (a, b) => a.parts - b.parts,
   lag: (a, b) => Number(lagOf(a) - lagOf(b)),
 };
 
 /** `rows` come from the engine with trouble first, which is also how ties stay ordered. */
-export function arrange(
-  rows: WorkloadRow[],
-  { text, status, sort, descending }: Listing,
-): WorkloadRow[] {
-  const matches = matcher(text);
-  const shown = rows.filter(
-    (row) => hasStatus(row, status) && matches(row.name, row.role, row.plugin, row.attention),
-  );
-  if (sort === "status") return descending ? shown.reverse() : shown;
+export function sorted(rows: WorkloadRow[], sort: SortKey, descending: boolean): WorkloadRow[] {
+  if (sort === "status") return descending ? rows.toReversed() : rows;
   const unknownLast = (row: WorkloadRow) => (sort === "lag" && !row.lag ? 1 : 0);
-  return shown.sort(
+  return rows.toSorted(
     (a, b) => unknownLast(a) - unknownLast(b) || COMPARE[sort](a, b) * (descending ? -1 : 1),
   );
+}
+
+/** Working a row's text out again for each key would take most of a frame. */
+const texts = new WeakMap<WorkloadRow, string>();
+
+function textOf(row: WorkloadRow): string {
+  let text = texts.get(row);
+  if (text === undefined) texts.set(row, (text = searchable(row.name, row.role, row.plugin, row.attention)));
+  return text;
+}
+
+export function filtered(rows: WorkloadRow[], text: string, status: StatusFilter): WorkloadRow[] {
+  if (!text && status === "all") return rows;
+  const matches = finder(text);
+  return rows.filter((row) => hasStatus(row, status) && matches(textOf(row)));
 }
 
 /** Figures start from the largest, and a second click turns the order round. */

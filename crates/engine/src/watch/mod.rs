@@ -12,7 +12,7 @@ mod vitals;
 pub(crate) use self::circumstances::Circumstances;
 pub use self::expiry::Expiry;
 pub use self::lag::{LagHistory, Mark};
-pub use self::overview::{Bulletin, Overview};
+pub use self::overview::{Bulletin, Overview, Summary};
 pub use self::restarts::AutoRestart;
 pub(crate) use self::survey::survey;
 pub(crate) use self::vitals::Watched;

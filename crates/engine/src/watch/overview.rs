@@ -62,10 +62,24 @@ pub struct Bulletin {
 /// By connection name, for those that are answering: how each of its workloads is.
 type Wellness = HashMap<String, Option<HashMap<String, Since>>>;
 
-impl Overview {
+/// What the sidebar, the status bar and the tray show of an overview, which can be very long.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+pub struct Summary {
     /// How many items are more than a note.
-    pub fn pressing(&self) -> usize {
-        self.items.iter().filter(|item| item.severity > Severity::Note).count()
+    pub pressing: usize,
+    pub worst: Severity,
+    pub open_windows: usize,
+    pub auto_restarted: usize,
+}
+
+impl Overview {
+    pub fn summary(&self) -> Summary {
+        Summary {
+            pressing: self.items.iter().filter(|item| item.severity > Severity::Note).count(),
+            worst: self.items.first().map_or(Severity::Note, |item| item.severity),
+            open_windows: self.open_windows,
+            auto_restarted: self.connections.iter().map(|it| it.auto_restarted).sum(),
+        }
     }
 }
 
@@ -73,6 +87,10 @@ impl Engine {
     /// From what was last seen, with no request.
     pub async fn overview(&self) -> Result<Overview> {
         Ok(self.survey_all()?.0)
+    }
+
+    pub async fn summary(&self) -> Result<Summary> {
+        Ok(self.overview().await?.summary())
     }
 
     pub async fn watch_settings(&self) -> Result<WatchSettings> {
@@ -90,6 +108,8 @@ impl Engine {
     pub async fn attend(self, mut listener: impl FnMut(Bulletin)) {
         let (mut notifier, mut changes) = (Notifier::default(), self.changes());
         let tell = async {
+            // Nothing is known yet, and a listener that blocks would hold up the first lists.
+            tokio::time::sleep(BETWEEN_BULLETINS).await;
             loop {
                 changes = changes.resubscribe();
                 // The poller logs a store that cannot be read.

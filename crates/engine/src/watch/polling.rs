@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt as _;
 use jiff::Timestamp;
 use penstock_adapter::Pace;
 use penstock_model::{Result, locked};
@@ -15,7 +16,15 @@ use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
 use crate::{Change, Engine};
 
 const LAG: Duration = Duration::from_secs(5);
+/// Somebody who begins to look is content with a list this fresh.
+const SHORTEST_REST: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(20);
+/// Each sink is a request to the broker, so with nobody looking, a larger fleet is measured less often.
+const UNSEEN_REST_EACH: Duration = Duration::from_millis(45);
+const LONGEST_UNSEEN_REST: Duration = Duration::from_secs(180);
+/// Measuring a large fleet would take the cores from drawing its first rows.
+const HEAD_START_EACH: Duration = Duration::from_micros(500);
+const LONGEST_HEAD_START: Duration = Duration::from_secs(3);
 
 /// A slow cluster is left alone for this many times as long as its last answer took.
 const REST_FACTOR: u32 = 3;
@@ -113,8 +122,9 @@ impl Engine {
                     problem => backoff.after(problem.as_ref(), usual),
                 };
                 session.live().next_try = Timestamp::now().checked_add(rest).ok();
+                let least = tokio::time::sleep(SHORTEST_REST.min(rest));
                 tokio::select! {
-                    () = session.rest(rest) => {}
+                    () = session.rest(rest).then(|()| least) => {}
                     () = session.news(), if is_answering => {}
                 }
             }
@@ -140,14 +150,20 @@ async fn after_lists<F: Future<Output = ()>>(
     session: &Session,
     work: impl Fn() -> F,
 ) {
+    let mut is_first = true;
     loop {
         list.notified().await;
+        let size = u32::try_from(session.live().workloads.len()).unwrap_or(u32::MAX);
+        if std::mem::take(&mut is_first) {
+            tokio::time::sleep((HEAD_START_EACH * size).min(LONGEST_HEAD_START)).await;
+        }
         let began = Instant::now();
         work().await;
         let rest = LAG.max(began.elapsed() * REST_FACTOR).min(LONGEST_REST);
         tokio::time::sleep(rest).await;
         if !session.live().is_viewed() {
-            session.rest(LONGEST_REST.saturating_sub(began.elapsed())).await;
+            let unseen = (UNSEEN_REST_EACH * size).clamp(LONGEST_REST, LONGEST_UNSEEN_REST);
+            session.rest(unseen.saturating_sub(began.elapsed())).await;
         }
     }
 }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::chain::Chain;
 use super::{Cause, RestartHelps};
 use crate::record::Field;
+use crate::text::occurrences;
 
 /// Where several rules recognise one exception, the earliest wins.
 const RULE_FILES: [&str; 10] = [
@@ -123,8 +124,8 @@ impl<'a> Line<'a> {
         let Some((first, rest)) = pieces.split_first() else { return true };
         let text = &self.lower_case[from..];
         let near = &text[..text.floor_char_boundary(reach.saturating_add(first.len()))];
-        near.match_indices(first.as_str())
-            .map(|(at, _)| from + at)
+        occurrences(near, first)
+            .map(|at| from + at)
             .any(|at| !self.is_mid_word(at) && self.has(rest, at + first.len(), LONGEST_GAP))
     }
 

@@ -128,7 +128,7 @@ impl Redactor {
 
     /// In order, with those that overlap joined.
     fn places(&self, text: &str) -> Vec<Range<usize>> {
-        let echoes = self.known.iter().flat_map(|secret| occurrences(secret, text));
+        let echoes = self.known.iter().flat_map(|secret| echoes_of(secret, text));
         let mut places: Vec<_> = found_in(text).chain(echoes).collect();
         places.sort_by_key(|place| place.start);
         places.dedup_by(|next, kept| {
@@ -201,8 +201,8 @@ fn is_reference(value: &str) -> bool {
     inner.is_some_and(|inner| inner.contains(':') && !inner.contains('}'))
 }
 
-fn occurrences(secret: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
-    let ranges = text.match_indices(secret).map(|(start, found)| start..start + found.len());
+fn echoes_of(secret: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+    let ranges = crate::text::occurrences(text, secret).map(|start| start..start + secret.len());
     ranges.filter(|range| is_an_echo(text, range))
 }
 

@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 
 use super::is_reference;
+use crate::text::occurrences;
 
 /// A text can match only if it has one of the first words and one of the second, in any case.
 type Clues = (&'static [&'static str], &'static [&'static str]);
@@ -65,7 +66,9 @@ static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
 
 impl Pattern {
     fn may_match(&self, lower_case: &str) -> bool {
-        let has_one = |words: &[&str]| words.iter().any(|word| lower_case.contains(word));
+        let has_one = |words: &[&str]| {
+            words.iter().any(|word| occurrences(lower_case, word).next().is_some())
+        };
         has_one(self.clues.1) && has_one(self.clues.0)
     }
 

@@ -1,0 +1,24 @@
+// What the first screen needs, fetched before anything is drawn.
+import { backendQuery, listQuery, queryClient } from "../api/queries";
+import { sleep } from "../common/visibility";
+import { usePreferences } from "./preferences";
+
+const LONGEST_WAIT = 250;
+
+/** Drawing placeholders in a fallback font, and then drawing again, would take longer. */
+export async function whenReadyToDraw(): Promise<void> {
+  const all = Promise.allSettled([
+    firstList(),
+    queryClient.fetchQuery(backendQuery("summary", {})),
+    queryClient.fetchQuery(backendQuery("running_operations", {})),
+    document.fonts.load('1em "Inter Variable"'),
+  ]);
+  await Promise.race([all, sleep(LONGEST_WAIT)]);
+}
+
+async function firstList(): Promise<void> {
+  const saved = await queryClient.fetchQuery(backendQuery("connections", {}));
+  const { lastConnection } = usePreferences.getState();
+  const shown = saved.find(({ id }) => id === lastConnection) ?? saved[0];
+  if (shown) await queryClient.fetchQuery(listQuery(shown.id));
+}
