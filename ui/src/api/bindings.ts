@@ -1031,6 +1031,15 @@ unread: Array<Unread>, offsets_left: Offset | null,
  */
 notes: Array<string>, candidates: Array<Candidates>, };
 
+/**
+ * What the sidebar, the status bar and the tray show of an overview, which can be very long.
+ */
+export type Summary = {
+/**
+ * How many items are more than a note.
+ */
+pressing: number, worst: Severity, open_windows: number, auto_restarted: number, };
+
 export type System = { "kind": "connect" } & Endpoint | { "kind": "msk" } & Aws | { "kind": "strimzi" } & Kubernetes | { "kind": "numaflow" } & Kubernetes | { "kind": "liftbridge" } & Brokers;
 
 /**
@@ -1363,6 +1372,7 @@ export type Commands = {
   change_offsets: { args: { connection: string, name: string, edit: OffsetEdit }, result: string };
   cancel_operation: { args: { id: string }, result: null };
   overview: { args: Record<string, never>, result: Overview };
+  summary: { args: Record<string, never>, result: Summary };
   watch_settings: { args: Record<string, never>, result: WatchSettings };
   set_watch_settings: { args: { settings: WatchSettings }, result: null };
   auto_restart: { args: { connection: string, name: string }, result: AutoRestart };

@@ -1,17 +1,10 @@
-type Fields = (string | null)[];
-
-export function searchable(...fields: Fields): string {
-  return fields.join("\n").toLowerCase();
-}
-
-/** A test for whether each word typed occurs in a `searchable` text, whatever its case. */
-export function finder(typed: string): (text: string) => boolean {
-  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.includes(word));
-}
-
-/** The same, for fields as they are. */
-export function matcher(typed: string): (...fields: Fields) => boolean {
-  const matches = finder(typed);
-  return (...fields) => !typed || matches(searchable(...fields));
+/**
+ * A test for whether each word typed occurs in one of the fields, whatever its case. It makes no new
+ * text, since it runs on every row for each key.
+ */
+export function matcher(typed: string): (...fields: (string | null)[]) => boolean {
+  const literal = (word: string) => new RegExp(word.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "i");
+  const words = typed.split(/\s+/).filter(Boolean).map(literal);
+  return (...fields) =>
+    words.every((word) => fields.some((field) => field !== null && word.test(field)));
 }

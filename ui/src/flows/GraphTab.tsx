@@ -34,7 +34,9 @@ export function GraphTab({ connection, detail }: { connection: string; detail: W
             <div className="sheet stack">
               {data.pause && <PauseSteps pause={data.pause} backlog={data.backlog} />}
               {data.gap && <Callout tone="quiet">{data.gap}</Callout>}
-              <Suspense><FlowGraph flow={data} selected={selected?.name} select={choose} /></Suspense>
+              <Suspense>
+                <FlowGraph flow={data} selected={selected?.name} select={choose} />
+              </Suspense>
               {selected && <VertexDetail flow={data} vertex={selected} detail={detail} />}
             </div>
             <Details detail={detail} />

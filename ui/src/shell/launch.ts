@@ -9,16 +9,16 @@ const LONGEST_WAIT = 250;
 export async function whenReadyToDraw(): Promise<void> {
   const all = Promise.allSettled([
     firstList(),
-    queryClient.fetchQuery(backendQuery("summary", {})),
-    queryClient.fetchQuery(backendQuery("running_operations", {})),
+    queryClient.query(backendQuery("summary", {})),
+    queryClient.query(backendQuery("running_operations", {})),
     document.fonts.load('1em "Inter Variable"'),
   ]);
   await Promise.race([all, sleep(LONGEST_WAIT)]);
 }
 
 async function firstList(): Promise<void> {
-  const saved = await queryClient.fetchQuery(backendQuery("connections", {}));
+  const saved = await queryClient.query(backendQuery("connections", {}));
   const { lastConnection } = usePreferences.getState();
   const shown = saved.find(({ id }) => id === lastConnection) ?? saved[0];
-  if (shown) await queryClient.fetchQuery(listQuery(shown.id));
+  if (shown) await queryClient.query(listQuery(shown.id));
 }

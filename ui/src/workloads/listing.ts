@@ -1,7 +1,7 @@
 // Which rows the list shows, and in what order.
 import type { Concern, Status, WorkloadRow } from "../api/bindings";
 import { capitalise } from "../common/format";
-import { finder, searchable } from "../common/search";
+import { matcher } from "../common/search";
 
 export type SortKey = "name" | "status" | "type" | "tasks" | "lag";
 
@@ -61,19 +61,12 @@ export function sorted(rows: WorkloadRow[], sort: SortKey, descending: boolean):
   );
 }
 
-/** Working a row's text out again for each key would take most of a frame. */
-const texts = new WeakMap<WorkloadRow, string>();
-
-function textOf(row: WorkloadRow): string {
-  let text = texts.get(row);
-  if (text === undefined) texts.set(row, (text = searchable(row.name, row.role, row.plugin, row.attention)));
-  return text;
-}
-
 export function filtered(rows: WorkloadRow[], text: string, status: StatusFilter): WorkloadRow[] {
   if (!text && status === "all") return rows;
-  const matches = finder(text);
-  return rows.filter((row) => hasStatus(row, status) && matches(textOf(row)));
+  const matches = matcher(text);
+  return rows.filter(
+    (row) => hasStatus(row, status) && matches(row.name, row.role, row.plugin, row.attention),
+  );
 }
 
 /** Figures start from the largest, and a second click turns the order round. */
