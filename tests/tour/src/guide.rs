@@ -73,6 +73,7 @@ impl Guide {
         if in_the_manual.exists() {
             fs::write(in_the_manual, window.picture()?)?;
         }
+        faults.extend(window.keyboard_faults().await?);
         faults.sort();
         faults.dedup();
         println!("{name}: {}", if faults.is_empty() { "fine".into() } else { faults.join("\n  ") });

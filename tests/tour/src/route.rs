@@ -107,7 +107,7 @@ pub async fn lists(guide: &mut Guide, window: &Window) -> Result<()> {
     window.click("Earliest").await?;
     window.fill("Filter", ".id % 10 == 7").await?;
     window.press(&["Return"])?;
-    window.see("[aria-label=Results]", "match").await?;
+    window.see("[aria-label=Results]", "found in").await?;
     guide.look(window, "topic").await
 }
 

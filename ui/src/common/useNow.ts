@@ -6,11 +6,13 @@ export function Since({ at }: { at: string }) {
   return span(useNow() - Date.parse(at));
 }
 
-/** The time, renewed every second. */
+/** The time, renewed every second while the window shows. */
 export function useNow(): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
+    const timer = setInterval(() => {
+      if (!document.hidden) setNow(Date.now());
+    }, 1000);
     return () => clearInterval(timer);
   }, []);
   return now;

@@ -22,8 +22,8 @@ import { openWorkload } from "../shell/navigation";
 import { MaintenanceDialog } from "./MaintenanceDialog";
 
 const COLUMNS: [string, string][] = [
-  ["Window", "minmax(130px, 1.2fr)"],
-  ["State", "minmax(200px, 1.5fr)"],
+  ["Window", "minmax(150px, 1.6fr)"],
+  ["State", "minmax(180px, 1.5fr)"],
   ["Connection", "minmax(0, 1fr)"],
   ["Sinks drained", "90px"],
   ["Started", "minmax(60px, 1fr)"],
@@ -144,7 +144,7 @@ function Members({ window: { connection, members } }: { window: WindowView }) {
     <Table
       label="Connectors"
       columns={[
-        ["Name", "minmax(0, 1fr)"],
+        ["Name", "minmax(0, 1.5fr)"],
         ["Type", "60px"],
         ["Result", "110px"],
         ["Unread at pause", "110px"],

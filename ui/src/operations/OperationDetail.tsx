@@ -39,7 +39,7 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
     <>
       {outcome && (
         <Callout tone={outcome === "unconfirmed" ? "warn" : "bad"}>
-          <h3>{HEADINGS[error_info?.code ?? ""] ?? OUTCOMES[outcome]}</h3>
+          <h2>{HEADINGS[error_info?.code ?? ""] ?? OUTCOMES[outcome]}</h2>
           <p>{error_info?.message}</p>
           <p>
             <b>{advice}</b>

@@ -20,8 +20,8 @@ const LAG: Duration = Duration::from_secs(5);
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(20);
 /// Each sink is a request to the broker, so with nobody looking, a larger fleet is measured less often.
-const UNSEEN_REST_EACH: Duration = Duration::from_millis(45);
-const LONGEST_UNSEEN_REST: Duration = Duration::from_secs(180);
+const UNSEEN_REST_EACH: Duration = Duration::from_millis(90);
+const LONGEST_UNSEEN_REST: Duration = Duration::from_secs(240);
 /// Measuring a large fleet would take the cores from drawing its first rows.
 const HEAD_START_EACH: Duration = Duration::from_micros(500);
 const LONGEST_HEAD_START: Duration = Duration::from_secs(3);
