@@ -137,6 +137,7 @@ impl Client {
 
     async fn body(&self, mut response: Response, base: &str) -> Result<Vec<u8>, NoReply> {
         const LIMIT: usize = LARGEST_REPLY_MIB << 20;
+        const BLOCK: usize = 4 << 20;
         let too_large = || NoReply {
             problem: Problem::new(
                 Code::TooLarge,
@@ -150,20 +151,23 @@ impl Client {
         if response.content_length().is_some_and(|length| length > LIMIT as u64) {
             return Err(too_large());
         }
-        let mut body = Vec::new();
+        // One buffer would be copied as it grew, and take twice the limit before it was refused.
+        let (mut blocks, mut last, mut size) = (Vec::new(), Vec::new(), 0);
         while let Some(chunk) =
             response.chunk().await.map_err(|error| self.no_reply(base, &error))?
         {
-            if body.len() + chunk.len() > LIMIT {
+            size += chunk.len();
+            if size > LIMIT {
                 return Err(too_large());
             }
-            // Doubling could take twice the limit.
-            if body.capacity() < body.len() + chunk.len() {
-                body.reserve_exact(body.len().max(chunk.len()).min(LIMIT - body.len()));
+            last.extend_from_slice(&chunk);
+            if last.len() >= BLOCK {
+                blocks.push(last.clone());
+                last.clear();
             }
-            body.extend_from_slice(&chunk);
         }
-        Ok(body)
+        blocks.push(last);
+        Ok(blocks.concat())
     }
 
     fn no_reply(&self, base: &str, error: &reqwest::Error) -> NoReply {

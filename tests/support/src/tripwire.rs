@@ -8,6 +8,7 @@ use anyhow::Result;
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::State;
+use axum::http::header::TRANSFER_ENCODING;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use tokio::sync::mpsc;
 
@@ -49,7 +50,10 @@ async fn relay(
     let pass_on = async {
         let to_worker = wire.http.request(method, format!("{}{uri}", wire.worker));
         let reply = to_worker.headers(headers).body(body).send().await?;
-        reqwest::Result::Ok((reply.status(), reply.headers().clone(), reply.bytes().await?))
+        // A long reply comes in chunks, and goes on whole.
+        let mut headers = reply.headers().clone();
+        headers.remove(TRANSFER_ENCODING);
+        reqwest::Result::Ok((reply.status(), headers, reply.bytes().await?))
     };
     if !is_write {
         return pass_on.await.map_err(|_| StatusCode::BAD_GATEWAY);

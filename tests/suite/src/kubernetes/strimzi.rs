@@ -206,7 +206,7 @@ async fn each_connector_of_a_mirror_maker_is_operated_by_itself() -> Result<()> 
     assert_says(&site.cli.refusals(source).await?["delete"], "part of a KafkaMirrorMaker2");
 
     let offset = async || {
-        anyhow::Ok(site.cli.ok(&["offsets", source]).await?["source_offsets"][0]["offset"].take())
+        anyhow::Ok(site.cli.ok(&["offsets", source]).await?["source_offsets"][0]["offset"].clone())
     };
     until("the copy", async || Ok((offset().await? == json!({ "offset": 4 })).then_some(())))
         .await?;

@@ -68,7 +68,9 @@ async fn names_traces_headers_and_payloads_stay_text() -> Result<()> {
         window.see_none("#planted").await
     };
     window.see(".name", r"\u{1b}]0;t\u{7}\u{9b}2J").await?;
-    window.press(&["Down", "p"])?;
+    window.press(&["Down"])?;
+    window.see_button("Pause", None).await?;
+    window.press(&["p"])?;
     shown_as_text(DIALOG).await?;
     window.press(&["Escape"])?;
     window.see_none(DIALOG).await?;

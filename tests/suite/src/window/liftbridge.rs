@@ -5,7 +5,7 @@ use super::{DIALOG, OPERATIONS, RECORDS};
 use penstock_support::cli::Cli;
 use penstock_support::window::Window;
 
-const PARTITIONS: &str = "section[aria-label=Partitions]";
+const PARTITIONS: &str = "[role=table][aria-label=Partitions]";
 
 #[tokio::test]
 async fn a_stream_is_created_paused_in_part_woken_and_read() -> Result<()> {
