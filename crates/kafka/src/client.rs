@@ -1,6 +1,6 @@
 //! Makes and keeps librdkafka clients, and asks them for the cluster's layout and its offsets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use rdkafka::metadata::MetadataTopic;
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use crate::access::Access;
+use crate::coordinators::{Coordinators, OFFSETS_TOPIC};
 use crate::failure::{self, Subject};
 use crate::{Layout, Unlock, native};
 
@@ -56,15 +57,17 @@ pub struct Clients {
     admin: Mutex<Option<Arc<Consumer>>>,
     /// Each with whether it reads only committed records.
     idle_readers: Mutex<Vec<(bool, Consumer)>>,
+    /// As of the last layout that told.
+    coordinators: Mutex<Coordinators>,
 }
 
 impl Clients {
     pub fn new(unlock: Unlock) -> Self {
-        let (access, refusal, admin, idle_readers) = Default::default();
-        Self { unlock, access, refusal, admin, idle_readers }
+        let (access, refusal, admin, idle_readers, coordinators) = Default::default();
+        Self { unlock, access, refusal, admin, idle_readers, coordinators }
     }
 
-    /// Lends the shared client that has no group id.
+    /// Lends the shared client, which reads no records.
     pub fn with_admin<T>(&self, call: impl FnOnce(&Consumer) -> Result<T>) -> Result<T> {
         self.noting_failure(|| {
             let admin = match &mut *locked(&self.admin) {
@@ -76,6 +79,21 @@ impl Clients {
             (0..EVENTS_A_CALL).for_each(|_| drop(admin.poll(Duration::ZERO)));
             result
         })
+    }
+
+    /// librdkafka would go on asking a group's former coordinator for 15 minutes, so a new client asks.
+    pub fn about_groups<T>(
+        &self,
+        ask: impl Fn(&Consumer, &Coordinators) -> Vec<Result<T>>,
+    ) -> Result<Vec<Result<T>>> {
+        let coordinators = locked(&self.coordinators).clone();
+        let ask = || self.with_admin(|admin| Ok(ask(admin, &coordinators)));
+        let answers = ask()?;
+        if !answers.iter().any(|answer| answer.as_ref().is_err_and(failure::is_moving)) {
+            return Ok(answers);
+        }
+        locked(&self.admin).take();
+        ask()
     }
 
     /// Lends a client that can be assigned partitions.
@@ -138,6 +156,9 @@ impl Clients {
     fn create(&self, adjust: impl FnOnce(&mut ClientConfig)) -> Result<Consumer> {
         let access = self.access()?;
         let mut config = access.config();
+        // No client joins its group. Without one, librdkafka assigns no partitions, and it crashes
+        // when a broker says that it no longer coordinates a group that was asked about.
+        config.set("group.id", format!("penstock-reader-{}", uuid::Uuid::new_v4()));
         adjust(&mut config);
         let context = Context { access: Arc::clone(&access), last_failure: Mutex::default() };
         config.create_with_context(context).map_err(|error| access.unusable(&error))
@@ -149,8 +170,6 @@ fn for_reading(config: &mut ClientConfig, only_committed: bool) {
         config.set("isolation.level", "read_committed");
     }
     config
-        // librdkafka assigns partitions only to a client with a group id. This one never joins.
-        .set("group.id", format!("penstock-reader-{}", uuid::Uuid::new_v4()))
         .set("enable.partition.eof", "true")
         .set("auto.offset.reset", "earliest")
         // Waiting at the end of a partition only delays the next page.
@@ -182,7 +201,7 @@ impl Drop for Clients {
 pub fn layout(clients: &Clients, topics: Option<&[String]>) -> Result<Layout> {
     // One request names either one topic or all of them. Any topic will do to meet the cluster.
     let only = match topics {
-        Some([]) => Some("__consumer_offsets"),
+        Some([]) => Some(OFFSETS_TOPIC),
         Some([only]) => Some(only.as_str()),
         _ => None,
     };
@@ -207,6 +226,11 @@ pub fn layout(clients: &Clients, topics: Option<&[String]>) -> Result<Layout> {
                 RDKafkaErrorCode::TopicAuthorizationFailed,
                 Subject::Topic(topic.name(), "Describe"),
             ));
+        }
+        if let Some(offsets) = metadata.topics().iter().find(|it| it.name() == OFFSETS_TOPIC) {
+            let leaders: BTreeMap<_, _> =
+                offsets.partitions().iter().map(|p| (p.id(), p.leader())).collect();
+            *locked(&clients.coordinators) = Coordinators(leaders.into_values().collect());
         }
         let advertised = metadata.brokers().iter().map(|b| format!("{}:{}", b.host(), b.port()));
         let topics =

@@ -7,6 +7,7 @@ use rdkafka::error::RDKafkaErrorCode;
 use crate::access::Access;
 
 const IN_IAM: &str = "Add it to the login's IAM policy.";
+const MOVING: &str = "That happens while brokers restart. Try again in a moment.";
 
 /// What the call was about, for naming a right that is missing.
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +44,15 @@ pub fn explain(
         (Kafka::GroupAuthorizationFailed, Subject::Group(group)) => {
             denied("Describe", format!("the group “{group}”"))
         }
+        (
+            Kafka::NotCoordinator
+            | Kafka::CoordinatorNotAvailable
+            | Kafka::CoordinatorLoadInProgress,
+            Subject::Group(group),
+        ) => {
+            let message = format!("{at} is moving the group “{group}” to another broker.");
+            Problem::new(Code::BrokerUnreachable, message).remedy(MOVING)
+        }
         (Kafka::TopicAuthorizationFailed, Subject::Topic(topic, right)) => {
             denied(right, format!("the topic “{topic}”"))
         }
@@ -56,6 +66,11 @@ pub fn explain(
             connection_failure(access, &at, &reason).detail(reason)
         }
     }
+}
+
+/// Whether the broker that was asked about a group does not coordinate it now.
+pub fn is_moving(problem: &Problem) -> bool {
+    problem.remedy.as_deref() == Some(MOVING)
 }
 
 /// Whether waiting longer cannot help.

@@ -5,6 +5,7 @@
 
 mod access;
 mod client;
+mod coordinators;
 mod failure;
 mod native;
 mod oauth;
@@ -135,7 +136,7 @@ impl Kafka {
     /// Each group's committed positions. The requests travel together.
     pub async fn positions(&self, groups: Vec<String>) -> Result<Vec<Result<Positions>>> {
         self.blocking(move |clients| {
-            clients.with_admin(|admin| Ok(native::positions(admin, &groups)))
+            clients.about_groups(|admin, routes| native::positions(admin, &groups, routes))
         })
         .await
     }
@@ -143,7 +144,7 @@ impl Kafka {
     /// Each group's members. The requests travel together.
     pub async fn members(&self, groups: Vec<String>) -> Result<Vec<Result<Vec<Member>>>> {
         self.blocking(move |clients| {
-            clients.with_admin(|admin| Ok(native::members(admin, &groups)))
+            clients.about_groups(|admin, routes| native::members(admin, &groups, routes))
         })
         .await
     }

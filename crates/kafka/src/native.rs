@@ -4,7 +4,6 @@
 //! they describe groups of both the classic and the newer consumer protocol.
 #![allow(unsafe_code)]
 
-use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::time::Instant;
@@ -20,6 +19,7 @@ use secrecy::ExposeSecret;
 
 use crate::Positions;
 use crate::client::{Consumer, TIMEOUT, explain};
+use crate::coordinators::{Coordinators, Route};
 use crate::failure::Subject;
 use crate::oauth::Tokens;
 
@@ -39,33 +39,33 @@ impl<T> Drop for Owned<T> {
 struct Exchange<'a> {
     client: &'a Consumer,
     queue: Owned<rd::rd_kafka_queue_t>,
-    options: Owned<rd::rd_kafka_AdminOptions_t>,
 }
+
+type Options = Owned<rd::rd_kafka_AdminOptions_t>;
 
 impl<'a> Exchange<'a> {
     fn new(client: &'a Consumer) -> Self {
-        let handle = client.client().native_ptr();
-        // SAFETY: the handle outlives both objects, which the borrow of `client` ensures. The error
-        // buffer's true size is given.
+        // SAFETY: the handle outlives the queue, which the borrow of `client` ensures.
+        let queue = unsafe { rd::rd_kafka_queue_new(client.client().native_ptr()) };
+        Self { client, queue: Owned(queue, rd::rd_kafka_queue_destroy) }
+    }
+
+    /// For a request whose answer carries `index`. Without a broker, librdkafka looks for the right one.
+    fn options(&self, index: usize, broker: Option<i32>) -> Options {
+        let any = rd::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY;
+        let mut error: [c_char; 256] = [0; 256];
+        let (size, error) = (error.len(), error.as_mut_ptr());
+        // SAFETY: the handle is alive, and the error buffer's true size is given. The opaque pointer
+        // is never dereferenced.
         unsafe {
-            let any = rd::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY;
-            let options = Owned(
-                rd::rd_kafka_AdminOptions_new(handle, any),
-                rd::rd_kafka_AdminOptions_destroy,
-            );
-            let mut error: [c_char; 256] = [0; 256];
+            let options = rd::rd_kafka_AdminOptions_new(self.client.client().native_ptr(), any);
             let millis = TIMEOUT.as_millis() as i32;
-            rd::rd_kafka_AdminOptions_set_request_timeout(
-                options.0,
-                millis,
-                error.as_mut_ptr(),
-                error.len(),
-            );
-            Self {
-                client,
-                queue: Owned(rd::rd_kafka_queue_new(handle), rd::rd_kafka_queue_destroy),
-                options,
+            rd::rd_kafka_AdminOptions_set_request_timeout(options, millis, error, size);
+            rd::rd_kafka_AdminOptions_set_opaque(options, ptr::without_provenance_mut(index));
+            if let Some(broker) = broker {
+                rd::rd_kafka_AdminOptions_set_broker(options, broker, error, size);
             }
+            Owned(options, rd::rd_kafka_AdminOptions_destroy)
         }
     }
 
@@ -89,27 +89,34 @@ impl<'a> Exchange<'a> {
     }
 }
 
-pub fn positions(client: &Consumer, groups: &[String]) -> Vec<Result<Positions>> {
-    let ask = |exchange: &Exchange, group: &CStr| {
+pub fn positions(
+    client: &Consumer,
+    groups: &[String],
+    coordinators: &Coordinators,
+) -> Vec<Result<Positions>> {
+    let ask = |Exchange { queue, .. }: &Exchange, group: &CStr, options: Options| {
+        let handle = client.client().native_ptr();
         // SAFETY: librdkafka copies the request and the options. A null partition list asks for all.
         unsafe {
             let mut request = Owned(
                 rd::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), ptr::null()),
                 rd::rd_kafka_ListConsumerGroupOffsets_destroy,
             );
-            let (handle, Exchange { options, queue, .. }) =
-                (client.client().native_ptr(), exchange);
             rd::rd_kafka_ListConsumerGroupOffsets(handle, &mut request.0, 1, options.0, queue.0);
         }
     };
     // SAFETY: only the answers to these requests arrive on the exchange's queue.
-    each_group(client, groups, ask, |exchange, event, name| unsafe {
+    each_group(client, groups, coordinators, ask, |exchange, event, name| unsafe {
         positions_in(exchange, event, name)
     })
 }
 
-pub fn members(client: &Consumer, groups: &[String]) -> Vec<Result<Vec<Member>>> {
-    let ask = |Exchange { options, queue, .. }: &Exchange, group: &CStr| {
+pub fn members(
+    client: &Consumer,
+    groups: &[String],
+    coordinators: &Coordinators,
+) -> Vec<Result<Vec<Member>>> {
+    let ask = |Exchange { queue, .. }: &Exchange, group: &CStr, options: Options| {
         let handle = client.client().native_ptr();
         // SAFETY: librdkafka copies the name and the options.
         unsafe {
@@ -117,7 +124,7 @@ pub fn members(client: &Consumer, groups: &[String]) -> Vec<Result<Vec<Member>>>
         }
     };
     // SAFETY: only the answers to these requests arrive on the exchange's queue.
-    each_group(client, groups, ask, |exchange, event, name| unsafe {
+    each_group(client, groups, coordinators, ask, |exchange, event, name| unsafe {
         members_in(exchange, event, name)
     })
 }
@@ -126,41 +133,30 @@ pub fn members(client: &Consumer, groups: &[String]) -> Vec<Result<Vec<Member>>>
 fn each_group<T>(
     client: &Consumer,
     groups: &[String],
-    ask: impl Fn(&Exchange, &CStr),
+    coordinators: &Coordinators,
+    ask: impl Fn(&Exchange, &CStr, Options),
     read: impl Fn(&Exchange, &Owned<rd::rd_kafka_event_t>, &str) -> Result<T>,
 ) -> Vec<Result<T>> {
-    /// librdkafka's work grows with the square of this.
-    const AT_ONCE: usize = 250;
     let exchange = Exchange::new(client);
-    let mut answers: HashMap<usize, Result<T>> = HashMap::new();
-    for first in (0..groups.len()).step_by(AT_ONCE) {
-        let until = groups.len().min(first + AT_ONCE);
-        for (index, group) in (first..).zip(&groups[first..until]) {
-            let opaque = ptr::without_provenance_mut(index);
-            // SAFETY: the opaque pointer carries the group's index, and is never dereferenced.
-            unsafe { rd::rd_kafka_AdminOptions_set_opaque(exchange.options.0, opaque) };
-            match group_name(group) {
-                Ok(group) => ask(&exchange, &group),
-                Err(problem) => drop(answers.insert(index, Err(problem))),
+    let send = |routes: &[Route]| {
+        let mut answers = Vec::new();
+        for &(index, broker) in routes {
+            match group_name(&groups[index]) {
+                Ok(group) => ask(&exchange, &group, exchange.options(index, broker)),
+                Err(problem) => answers.push((index, Err(problem))),
             }
         }
         let asked = Instant::now();
-        while answers.len() < until {
+        while answers.len() < routes.len() {
             let Some(event) = exchange.answer(asked) else { break };
             // SAFETY: the event is alive.
             let index = unsafe { rd::rd_kafka_event_opaque(event.0) }.addr();
-            answers.insert(index, read(&exchange, &event, &groups[index]));
+            answers.push((index, read(&exchange, &event, &groups[index])));
         }
-        // A cluster that answers for none of these would be waited out again for each next lot.
-        let is_answered =
-            (first..until).any(|index| answers.get(&index).is_some_and(Result::is_ok));
-        if !is_answered && asked.elapsed() >= TIMEOUT {
-            break;
-        }
-    }
-    (0..groups.len())
-        .map(|index| answers.remove(&index).unwrap_or_else(|| Err(exchange.timed_out())))
-        .collect()
+        answers
+    };
+    let answers = coordinators.ask_each(groups, send).into_iter();
+    answers.map(|answer| answer.unwrap_or_else(|| Err(exchange.timed_out()))).collect()
 }
 
 /// # Safety

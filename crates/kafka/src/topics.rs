@@ -57,6 +57,8 @@ pub fn retention(
     };
     let topics = describe(&admin, &resources).unwrap_or_default().into_iter().filter_map(of_topic);
     let broker = describe(&admin, &[broker]).unwrap_or_default().pop();
+    // Closing it waits for its thread to wake.
+    std::thread::spawn(move || drop(admin));
     let minutes =
         broker.and_then(|it| setting(&it, "offsets.retention.minutes")?.parse::<i32>().ok());
     Ok((topics.collect(), minutes.map(|minutes| SignedDuration::from_mins(minutes.into()))))

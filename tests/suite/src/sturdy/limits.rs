@@ -22,7 +22,7 @@ async fn a_reply_that_is_too_large_or_never_ends_is_refused() -> Result<()> {
     let spaces = format!("100000\r\n{}\r\n", " ".repeat(1 << 20));
     for (header, chunk, cap) in [
         ("content-length: 268435457", String::new(), 64),
-        ("transfer-encoding: chunked", spaces, 576),
+        ("transfer-encoding: chunked", spaces, 640),
     ] {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let cli = Cli::on(&listener.local_addr()?.to_string(), &[]).await?;

@@ -1,5 +1,6 @@
 //! What goes wrong around Penstock: lost servers, its own death, a full disk, and hostile input.
 
+mod coordinators;
 mod disk;
 mod killed;
 mod limits;
