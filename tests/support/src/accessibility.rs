@@ -28,7 +28,9 @@ const WATCH_FOCUS: &str = "const reached = new Map(), first = document.activeEle
         // Within one of these, the arrow keys move.
         const group = (it) => it.closest('[role=tablist], [role=radiogroup]') ?? it;
         const groups = new Set([first, ...reached.keys()].map(group));
-        const missed = controls.filter((it) => it.offsetParent && !it.disabled && !groups.has(group(it)));
+        // A list's row may repeat a button of its toolbar, for the mouse.
+        const isRepeat = (it) => it.tabIndex < 0 && [...groups].some((stop) => stop.ariaLabel === it.textContent);
+        const missed = controls.filter((it) => it.offsetParent && !it.disabled && !groups.has(group(it)) && !isRepeat(it));
         const unseen = controls.filter((it) => reached.get(it) === false);
         const say = (what) => (it) => `${what}: ${it.outerHTML.slice(0, 160)}`;
         return [...missed.slice(0, 2).map(say('Tab misses')), ...unseen.slice(0, 2).map(say('no focus mark'))];
