@@ -87,13 +87,12 @@ impl Clients {
         ask: impl Fn(&Consumer, &Coordinators) -> Vec<Result<T>>,
     ) -> Result<Vec<Result<T>>> {
         let coordinators = locked(&self.coordinators).clone();
-        let ask = || self.with_admin(|admin| Ok(ask(admin, &coordinators)));
-        let answers = ask()?;
+        let answers = self.with_admin(|admin| Ok(ask(admin, &coordinators)))?;
         if !answers.iter().any(|answer| answer.as_ref().is_err_and(failure::is_moving)) {
             return Ok(answers);
         }
         locked(&self.admin).take();
-        ask()
+        self.with_admin(|admin| Ok(ask(admin, &Coordinators::default())))
     }
 
     /// Lends a client that can be assigned partitions.

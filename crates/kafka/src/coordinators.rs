@@ -3,11 +3,12 @@
 //! librdkafka remembers only a few coordinators, so in a survey it would ask for each group's before
 //! every request. That is half of all that the brokers would be asked.
 
-use std::time::Instant;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use penstock_model::Result;
 
-use crate::client::TIMEOUT;
+use crate::failure::is_moving;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 /// How many coordinators librdkafka remembers.
@@ -24,26 +25,37 @@ pub struct Coordinators(pub Vec<i32>);
 
 impl Coordinators {
     /// Has `send` ask about the groups, a lot at a time. Returns the answers that came, in order.
+    /// `send` gives up on a request after `timeout`.
     pub fn ask_each<T>(
         &self,
         groups: &[String],
+        timeout: Duration,
         mut send: impl FnMut(&[Route]) -> Vec<(usize, Result<T>)>,
     ) -> Vec<Option<Result<T>>> {
         let broker = |group| self.likely(group).filter(|_| groups.len() > REMEMBERED);
         let routes: Vec<Route> = groups.iter().map(|group| broker(group)).enumerate().collect();
         let mut answers: Vec<Option<Result<T>>> = groups.iter().map(|_| None).collect();
+        // A broker that answers nothing would be waited out again in each lot.
+        let mut silent = HashSet::new();
         for lot in routes.chunks(AT_ONCE) {
+            let lot: Vec<Route> =
+                lot.iter().filter(|it| !silent.contains(&it.1)).copied().collect();
             let asked = Instant::now();
-            send(lot).into_iter().for_each(|(index, answer)| answers[index] = Some(answer));
-            let has_failed = |(index, _): &Route| !matches!(answers[*index], Some(Ok(_)));
-            if asked.elapsed() < TIMEOUT {
-                let misled = lot.iter().filter(|route| route.1.is_some() && has_failed(route));
-                let again: Vec<Route> = misled.map(|(index, _)| (*index, None)).collect();
-                send(&again).into_iter().for_each(|(index, answer)| answers[index] = Some(answer));
-            } else if lot.iter().all(has_failed) {
-                // A cluster that answers for none of these would be waited out again for each next lot.
-                break;
+            send(&lot).into_iter().for_each(|(index, answer)| answers[index] = Some(answer));
+            let was_slow = asked.elapsed() >= timeout;
+            let (mut heard, mut misled) = (HashSet::new(), Vec::new());
+            for &(index, broker) in &lot {
+                match &answers[index] {
+                    Some(Ok(_)) => {}
+                    Some(Err(problem)) if is_moving(problem) || !was_slow => {
+                        misled.extend(broker.map(|_| (index, None)));
+                    }
+                    _ => continue,
+                }
+                heard.insert(broker);
             }
+            silent.extend(lot.iter().map(|it| it.1).filter(|broker| !heard.contains(broker)));
+            send(&misled).into_iter().for_each(|(index, answer)| answers[index] = Some(answer));
         }
         answers
     }
@@ -69,7 +81,7 @@ mod tests {
     fn a_group_that_its_likely_coordinator_refuses_is_asked_for_again_by_lookup() {
         let groups: Vec<String> = (0..600).map(|n| format!("connect-{n}")).collect();
         let mut lookups = 0;
-        let answers = Coordinators(vec![1, 2]).ask_each(&groups, |routes| {
+        let answers = Coordinators(vec![1, 2]).ask_each(&groups, Duration::MAX, |routes| {
             lookups += routes.iter().filter(|(_, broker)| broker.is_none()).count();
             let answer = |&(index, broker): &Route| match broker {
                 Some(2) => (index, Err(Problem::invalid("not the coordinator"))),
@@ -79,6 +91,17 @@ mod tests {
         });
         assert_eq!(answers, (0..600).map(|index| Some(Ok(index))).collect::<Vec<_>>());
         assert_eq!(lookups, 300);
+    }
+
+    #[test]
+    fn a_broker_that_answers_nothing_is_waited_for_once_and_holds_up_no_other() {
+        let groups: Vec<String> = (0..600).map(|n| format!("connect-{n}")).collect();
+        let mut waits = 0;
+        let answers = Coordinators(vec![1, 2]).ask_each(&groups, Duration::ZERO, |routes| {
+            waits += usize::from(routes.iter().any(|(_, broker)| *broker == Some(2)));
+            routes.iter().filter(|it| it.1 == Some(1)).map(|it| (it.0, Ok(()))).collect()
+        });
+        assert_eq!((waits, answers.iter().flatten().count()), (1, 300));
     }
 
     #[test]

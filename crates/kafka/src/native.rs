@@ -155,7 +155,7 @@ fn each_group<T>(
         }
         answers
     };
-    let answers = coordinators.ask_each(groups, send).into_iter();
+    let answers = coordinators.ask_each(groups, TIMEOUT, send).into_iter();
     answers.map(|answer| answer.unwrap_or_else(|| Err(exchange.timed_out()))).collect()
 }
 

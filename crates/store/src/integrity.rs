@@ -38,6 +38,10 @@ pub fn stop_writing(database: &Connection, path: &Path) {
     fs::remove_file(last_check(path)).ok();
 }
 
+pub fn has_stopped_writing(database: &Connection) -> bool {
+    database.pragma_query_value(None, "query_only", |row| row.get(0)).unwrap_or(false)
+}
+
 fn last_check(path: &Path) -> PathBuf {
     path.with_file_name("checked")
 }

@@ -98,6 +98,8 @@ impl Store {
         call(&mut database).map_err(|error| {
             if integrity::is_damage(&error) {
                 integrity::stop_writing(&database, &self.path);
+            } else if integrity::has_stopped_writing(&database) {
+                return damaged(&self.path, &"part of it could not be read");
             }
             database_problem(&self.path, &error)
         })

@@ -179,6 +179,27 @@ fn a_newer_or_damaged_database_is_refused_and_kept() {
 }
 
 #[test]
+fn damage_that_turns_up_later_stops_all_writing_and_is_named_each_time() {
+    use std::os::unix::fs::FileExt as _;
+    let (folder, store) = store();
+    drop(store);
+    let store = Store::open(folder.path()).unwrap();
+    const PLACE: &str =
+        "SELECT (rootpage - 1) * 4096 FROM sqlite_schema WHERE name = 'connections'";
+    let place: u32 = store.with(|it| it.query_row(PLACE, [], |row| row.get(0))).unwrap();
+    let file = std::fs::File::options().write(true).open(&store.path).unwrap();
+    file.write_all_at(&[7; 4096], place.into()).unwrap();
+    store.with(|it| it.execute_batch("PRAGMA shrink_memory")).unwrap();
+
+    let written = std::fs::read(&store.path).unwrap();
+    for problem in [store.connections().err(), store.forget_baselines("c").err()] {
+        assert!(problem.unwrap().message.contains("is damaged"));
+    }
+    drop(store);
+    assert!(std::fs::read(folder.path().join("penstock.db")).unwrap() == written);
+}
+
+#[test]
 fn a_database_of_the_first_format_opens_whole() {
     let folder = TempDir::new().unwrap();
     let old = rusqlite::Connection::open(folder.path().join("penstock.db")).unwrap();

@@ -18,7 +18,8 @@ pub enum Target {
 
 impl std::fmt::Display for Amount {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:.*} {}", usize::from(self.0 < 20.0), self.0, self.1)
+        let decimals = usize::from(self.0 < 20.0) + usize::from(self.0 < 2.0);
+        write!(f, "{:.decimals$} {}", self.0, self.1)
     }
 }
 

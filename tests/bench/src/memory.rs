@@ -14,7 +14,8 @@ use crate::usage::Family;
 const RECORDS: &str = "[aria-label=Records]";
 /// They fill the console's 10,000 within the first quarter of a full run.
 const RECORDS_A_SECOND: usize = 50;
-const HIDDEN_FOR: Duration = Duration::from_mins(3);
+/// Long enough for two surveys of the sinks.
+const HIDDEN_FOR: Duration = Duration::from_mins(7);
 
 pub async fn tailing(lab: &Lab, time: Duration) -> Result<()> {
     let fleet = Fleet::start(lab, 2000).await?;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use penstock_model::connection::{Connection, SecretSource, Settings, Traits, Unlocked};
+use penstock_model::connection::{Connection, SecretSource, Settings, System, Traits, Unlocked};
 use penstock_model::operation::Operation;
 use penstock_model::{Code, Problem, Result, locked};
 use penstock_store::{Secrets, new_id};
@@ -94,9 +94,10 @@ impl Engine {
         if let Some(id) = &draft.id {
             let mut settings = draft.settings.clone();
             settings.take_secrets();
-            let address = settings.tidied()?.system.address();
+            let [old, new] = [self.saved_connection(id)?.settings, settings.tidied()?]
+                .map(|it| it.system.by_address().iter().map(System::address).collect::<Vec<_>>());
             // Ending the window would resume whatever has the same names on the other cluster.
-            if address != self.saved_connection(id)?.settings.system.address() {
+            if !new.iter().any(|address| old.contains(address)) {
                 self.check_no_window_is_open(id).await?;
             }
         }

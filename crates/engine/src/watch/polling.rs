@@ -19,6 +19,9 @@ const LAG: Duration = Duration::from_secs(5);
 /// Somebody who begins to look is content with a list this fresh.
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(20);
+/// A list grows with the fleet, so with nobody looking, a larger one is asked for less often.
+const UNSEEN_LIST_EACH: Duration = Duration::from_millis(15);
+const LONGEST_UNSEEN_LIST: Duration = Duration::from_secs(60);
 /// Each sink is a request to the broker, so with nobody looking, a larger fleet is measured less often.
 const UNSEEN_REST_EACH: Duration = Duration::from_millis(90);
 const LONGEST_UNSEEN_REST: Duration = Duration::from_secs(240);
@@ -112,9 +115,12 @@ impl Engine {
                 let result = self.refresh_session(&session).await;
                 [&to_measure, &to_trace, &to_restart].into_iter().for_each(Notify::notify_one);
                 let Pace { list_on_screen, list_off_screen, .. } = session.pace();
-                let usual = match session.live().is_urgent() {
+                let is_urgent = session.live().is_urgent();
+                let usual = match is_urgent {
                     true => list_on_screen.max(began.elapsed() * REST_FACTOR).min(list_off_screen),
-                    false => list_off_screen,
+                    false => (UNSEEN_LIST_EACH * size(&session))
+                        .min(LONGEST_UNSEEN_LIST.saturating_sub(began.elapsed()))
+                        .max(list_off_screen),
                 };
                 let is_answering = result.is_ok();
                 let rest = match result.err() {
@@ -138,22 +144,31 @@ impl Engine {
                 tokio::time::sleep((began.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
             }
         };
-        let lag = after_lists(&to_measure, &session, || self.refresh_session_lag(&session));
-        let sources = after_lists(&to_trace, &session, || self.look_at_sources(&session));
+        let lag = after_lists(&to_measure, &session, UNSEEN_REST_EACH, || {
+            self.refresh_session_lag(&session)
+        });
+        // A round of sources is a few requests, however many there are.
+        let sources =
+            after_lists(&to_trace, &session, Duration::ZERO, || self.look_at_sources(&session));
         tokio::join!(list, restarts, lag, sources);
     }
+}
+
+fn size(session: &Session) -> u32 {
+    u32::try_from(session.live().workloads.len()).unwrap_or(u32::MAX)
 }
 
 /// News and notices can bring lists quickly, but this work keeps up with them only for a person.
 async fn after_lists<F: Future<Output = ()>>(
     list: &Notify,
     session: &Session,
+    unseen_rest_each: Duration,
     work: impl Fn() -> F,
 ) {
     let mut is_first = true;
     loop {
         list.notified().await;
-        let size = u32::try_from(session.live().workloads.len()).unwrap_or(u32::MAX);
+        let size = size(session);
         if std::mem::take(&mut is_first) {
             tokio::time::sleep((HEAD_START_EACH * size).min(LONGEST_HEAD_START)).await;
         }
@@ -162,7 +177,7 @@ async fn after_lists<F: Future<Output = ()>>(
         let rest = LAG.max(began.elapsed() * REST_FACTOR).min(LONGEST_REST);
         tokio::time::sleep(rest).await;
         if !session.live().is_viewed() {
-            let unseen = (UNSEEN_REST_EACH * size).clamp(LONGEST_REST, LONGEST_UNSEEN_REST);
+            let unseen = (unseen_rest_each * size).clamp(LONGEST_REST, LONGEST_UNSEEN_REST);
             session.rest(unseen.saturating_sub(began.elapsed())).await;
         }
     }

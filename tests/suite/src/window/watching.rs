@@ -77,7 +77,8 @@ async fn many_are_paused_with_a_result_for_each_and_a_window_outlives_the_app() 
     window.fill("Worker URLs", NOBODY).await?;
     window.click("Save").await?;
     window.see(DIALOG, "The maintenance window “upgrade” is open").await?;
-    window.click("Cancel").await?;
+    window.fill("Worker URLs", &format!("{}, {NOBODY}", worker.url)).await?;
+    window.click("Save").await?;
     window.see_none(DIALOG).await?;
     window.click("Maintenance").await?;
     window.see(WINDOWS, "a Sink Left alone – It was PAUSED before. b Sink Paused").await?;
