@@ -40,6 +40,11 @@ impl Comparisons {
             Self::All(both) => Some(both[0].hold(found)? && both[1].hold(found)?),
             Self::Any(both) => Some(both[0].hold(found)? || both[1].hold(found)?),
             Self::One { field, within, how, constant } => {
+                if let (Cmp::Eq, [], Val::TStr(wanted)) = (how, &within[..], constant)
+                    && let Some(text) = found.plain_string(field)
+                {
+                    return Some(text.as_bytes() == &wanted[..]);
+                }
                 let step = |value: Val, name| value.index(name).ok();
                 Some(how.run(&within.iter().try_fold(found.value(field)?, step)?, constant))
             }

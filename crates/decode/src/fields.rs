@@ -38,9 +38,17 @@ impl Fields {
 
 impl Found<'_> {
     /// Of a name that repeats, the last counts.
+    fn text(&self, name: &str) -> &str {
+        self.0.iter().rfind(|(found, _)| *found == name).map_or("null", |(_, text)| text.get())
+    }
+
     pub fn value(&self, name: &str) -> Option<Val> {
-        let last = self.0.iter().rfind(|(found, _)| *found == name);
-        last.map_or(Some(Val::Null), |(_, text)| json(text.get().as_bytes()))
+        json(self.text(name).as_bytes())
+    }
+
+    /// The field, if it is a string with no escape.
+    pub fn plain_string(&self, name: &str) -> Option<&str> {
+        self.text(name).strip_prefix('"')?.strip_suffix('"').filter(|it| !it.contains('\\'))
     }
 
     pub fn object(&self) -> Option<Val> {

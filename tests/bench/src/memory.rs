@@ -30,7 +30,7 @@ pub async fn tailing(lab: &Lab, time: Duration) -> Result<()> {
     window.see(RECORDS, "v999").await?;
 
     let (app, producer) = (Family::under_driver(window.driver.0.id())?, lab.producer()?);
-    let (began, mut sent, mut samples) = (Instant::now(), 0, Vec::new());
+    let (began, mut sent, mut highest, mut samples) = (Instant::now(), 0, 0.0, Vec::new());
     while began.elapsed() < time {
         for _ in 0..RECORDS_A_SECOND {
             sent += 1;
@@ -38,7 +38,8 @@ pub async fn tailing(lab: &Lab, time: Duration) -> Result<()> {
                 .send(&producer, TOPIC)?;
         }
         sleep(Duration::from_secs(1)).await;
-        samples.push(app.memory()?.0);
+        highest = app.memory()?.0.max(highest);
+        samples.push(app.allocated()?.0);
     }
     window.see(RECORDS, &format!("order-{sent}")).await?;
 
@@ -46,9 +47,10 @@ pub async fn tailing(lab: &Lab, time: Duration) -> Result<()> {
         let length = samples.len() / 4;
         Amount(median(samples[n * length..][..length].into()), "MiB")
     };
-    let work = "Memory of all processes, 2,000 connectors and a console tailing";
-    print_ratio(work, quarter(3), ("an empty window", empty), Target::AtMost(1.5));
-    let work = format!("The same, in the last quarter of {} minutes", time.as_secs() / 60);
+    let work = "Highest PSS of all processes, 2,000 connectors and a console tailing";
+    print_ratio(work, Amount(highest, "MiB"), ("an empty window", empty), Target::AtMost(1.5));
+    let work =
+        format!("Their allocated memory, in the last quarter of {} minutes", time.as_secs() / 60);
     print_ratio(&work, quarter(3), ("the second quarter", quarter(1)), Target::AtMost(1.05));
     Ok(())
 }

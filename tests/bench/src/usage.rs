@@ -27,10 +27,19 @@ impl Family {
 
     /// Proportional set size, which counts a page that processes share once.
     pub fn memory(&self) -> Result<Amount> {
+        self.total("Pss:")
+    }
+
+    /// Without mapped code and files, which the kernel may take back while they are not used.
+    pub fn allocated(&self) -> Result<Amount> {
+        self.total("Pss_Anon:")
+    }
+
+    fn total(&self, field: &str) -> Result<Amount> {
         let kib = |process: &u32| -> Result<f64> {
             let text = fs::read_to_string(format!("/proc/{process}/smaps_rollup"))?;
-            let mut words = text.split_whitespace().skip_while(|word| *word != "Pss:");
-            Ok(words.nth(1).context("there is no Pss")?.parse()?)
+            let mut words = text.split_whitespace().skip_while(|word| *word != field);
+            Ok(words.nth(1).with_context(|| format!("there is no {field}"))?.parse()?)
         };
         Ok(Amount(self.0.iter().map(kib).sum::<Result<f64>>()? / 1024.0, "MiB"))
     }
