@@ -1,22 +1,17 @@
-//! The lab's Java: Kafka's jars from Maven, and our own few classes. Both are kept in the cache.
+//! Kafka's jars and the registry's, from Maven, and the cache that keeps all of the lab's downloads.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::classes;
+
 const POM: &str = include_str!("../pom.xml");
 const APICURIO: &str = "2.3.1.Final";
-const SINK_SERVICE: &str = "META-INF/services/org.apache.kafka.connect.sink.SinkConnector";
-const SOURCES: [(&str, &str); 4] = [
-    ("IamValidator.java", include_str!("../java/lab/IamValidator.java")),
-    ("Tether.java", include_str!("../java/lab/Tether.java")),
-    ("LabSinkConnector.java", include_str!("../java/lab/LabSinkConnector.java")),
-    (SINK_SERVICE, "lab.LabSinkConnector\n"),
-];
 
 /// `PENSTOCK_CACHE`, or the platform's cache folder. `./dev` uses the same one.
 fn cache_folder() -> Result<PathBuf> {
@@ -27,15 +22,20 @@ fn cache_folder() -> Result<PathBuf> {
         .context("there is no cache folder")
 }
 
+/// Kafka's jars, as one entry of a class path.
+pub fn kafka() -> Result<PathBuf> {
+    Ok(downloaded("kafka", POM)?.join("*"))
+}
+
 pub fn class_path() -> Result<OsString> {
-    Ok(std::env::join_paths([downloaded("kafka", POM)?.join("*"), classes()?])?)
+    Ok(std::env::join_paths([kafka()?, classes::for_servers()?])?)
 }
 
 pub fn class_path_of_release(release: &str) -> Result<OsString> {
     let pom = include_str!("../worker-pom.xml").replace("{RELEASE}", release);
     Ok(std::env::join_paths([
         downloaded(&format!("connect-{release}"), &pom)?.join("*"),
-        classes()?,
+        classes::for_servers()?,
     ])?)
 }
 
@@ -57,39 +57,27 @@ pub fn registry_class_path() -> Result<OsString> {
         Ok(fs::remove_file(folder.join(archive))?)
     })?;
     let runner = folder.join(format!("apicurio-registry-app-{APICURIO}-runner.jar"));
-    Ok(std::env::join_paths([runner, classes()?])?)
-}
-
-fn classes() -> Result<PathBuf> {
-    let jars = downloaded("kafka", POM)?.join("*");
-    cached("classes", (POM, SOURCES), |folder| {
-        fs::create_dir_all(folder.join("META-INF/services"))?;
-        for (name, text) in SOURCES {
-            fs::write(folder.join(name), text)?;
-        }
-        let java = SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java"));
-        run(Command::new("javac")
-            .args(["-proc:none", "-d", ".", "-cp"])
-            .arg(&jars)
-            .args(java)
-            .current_dir(folder))
-    })
-}
-
-/// A folder for a worker's `plugin.path`, with Debezium's PostgreSQL connector in it.
-pub fn debezium() -> Result<PathBuf> {
-    let plugin = downloaded("debezium", include_str!("../debezium-pom.xml"))?;
-    Ok(plugin.parent().context("the jars are in a folder")?.to_owned())
+    Ok(std::env::join_paths([runner, classes::for_servers()?])?)
 }
 
 fn downloaded(name: &str, pom: &str) -> Result<PathBuf> {
-    let folder = cached(name, pom, |folder| {
-        eprintln!("Downloading the lab's {name} jars…");
-        fs::write(folder.join("pom.xml"), pom)?;
-        let goal = ["-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"];
-        run(Command::new("mvn").args(goal).current_dir(folder))
-    })?;
-    Ok(folder.join("lib"))
+    Ok(cached(name, pom, |folder| download(name, pom, &[], folder))?.join("lib"))
+}
+
+/// Puts the POM's dependencies in the folder's `lib`.
+pub fn download(name: &str, pom: &str, options: &[&str], folder: &Path) -> Result<()> {
+    eprintln!("Downloading the lab's {name} jars…");
+    fs::write(folder.join("pom.xml"), pom)?;
+    let goal = ["-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"];
+    run(Command::new("mvn").args(goal).args(options).current_dir(folder))
+}
+
+/// Installs packages from conda-forge in `prefix`.
+pub fn install(packages: &[&str], prefix: &Path) -> Result<()> {
+    run(Command::new("micromamba")
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+        .arg(prefix)
+        .args(packages))
 }
 
 /// A folder made once for each distinct `input`. One that was left half made is never used.
@@ -102,13 +90,15 @@ pub fn cached(
     input.hash(&mut hasher);
     let parent = cache_folder()?.join("lab");
     let folder = parent.join(format!("{name}-{:x}", hasher.finish()));
+    fs::create_dir_all(&parent)?;
+    // Tests start together, and only one of them should download.
+    let one_maker = File::create(parent.join(format!("{name}.lock")))?;
+    one_maker.lock()?;
     if !folder.exists() {
-        fs::create_dir_all(&parent)?;
         let scratch = tempfile::tempdir_in(&parent)?;
         make(scratch.path())?;
-        // Another process may have got there first, which is just as good.
-        let renamed = fs::rename(scratch.path(), &folder);
-        ensure!(folder.exists(), "{} could not be made: {renamed:?}", folder.display());
+        fs::rename(scratch.path(), &folder)
+            .with_context(|| format!("{} could not be made", folder.display()))?;
     }
     Ok(folder)
 }
@@ -123,7 +113,7 @@ pub fn run(command: &mut Command) -> Result<()> {
 
 pub fn missing(program: &str) -> String {
     let needs = match program {
-        "micromamba" => "it fetches kube-apiserver and etcd; see https://mamba.readthedocs.io",
+        "micromamba" => "it fetches MongoDB and Kubernetes; see https://mamba.readthedocs.io",
         "python3" => "the stand-in for AWS needs Python 3",
         "openssl" => "it makes the lab's keys",
         _ => "the lab needs a JDK (17 or later) and Maven",

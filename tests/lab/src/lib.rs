@@ -1,12 +1,16 @@
 //! A real Kafka broker and a real distributed Connect worker, on loopback, for tests and the sandbox.
 //! `kubernetes` is a real API server. The other systems' modules are stand-ins.
 
+mod classes;
+mod iceberg;
 mod jars;
 mod kafka;
 pub mod kubernetes;
 pub mod liftbridge;
+mod mongo;
 pub mod msk;
 pub mod numaflow;
+mod plugins;
 mod postgres;
 mod python;
 mod registry;
@@ -21,8 +25,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-pub use crate::jars::debezium;
+pub use crate::iceberg::Iceberg;
 pub use crate::kafka::Message;
+pub use crate::mongo::Mongo;
+pub use crate::plugins::{debezium, mongo_sink};
 pub use crate::postgres::Postgres;
 pub use crate::registry::Registry;
 pub use crate::secured::Secured;

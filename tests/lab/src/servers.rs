@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::{jars, until};
+use crate::{jars, plugins, until};
 
 const CLUSTER_ID: &str = "cGVuc3RvY2stbGFiLTAwMQ";
 
@@ -172,6 +172,15 @@ impl Lab {
         .await
     }
 
+    /// The same, with the real MongoDB and Iceberg sinks and Apicurio's Avro converter.
+    pub async fn cluster_with_sinks(&self, name: &str, settings: &str) -> Result<Self> {
+        let settings = format!("plugin.path={}\n{settings}", plugins::real_sinks()?);
+        // Each Iceberg task holds its open Parquet files in memory.
+        let worker =
+            WorkerSpec { java_options: &["-Xmx1500m"], ..WorkerSpec::new(name, &settings)? };
+        Self::with_worker(self.bootstrap.clone(), &self.folder, Vec::new(), worker).await
+    }
+
     /// One of Kafka's own command line tools, by its main class, pointed at this broker.
     pub fn tool(&self, class: &str) -> Result<Command> {
         let mut command = java(&jars::class_path()?, &self.folder);
@@ -251,14 +260,7 @@ pub(crate) async fn await_answer(
     servers: &mut [Server],
 ) -> Result<()> {
     until(url, async || {
-        for Server { log, process } in &mut *servers {
-            if let Some(status) = process.try_wait()? {
-                let text = fs::read_to_string(&*log)?;
-                let said: Vec<&str> =
-                    text.lines().filter(|line| !line.starts_with('\t')).take(3).collect();
-                bail!("a server ended early ({status}): {}", said.join(" "));
-            }
-        }
+        servers.iter_mut().try_for_each(Server::check_running)?;
         let answer = async { http.get(url).send().await?.text().await };
         Ok(answer.await.ok().filter(|text| text.contains(words)).map(drop))
     })
@@ -273,6 +275,30 @@ impl Server {
         arguments: &[&str],
     ) -> Result<Self> {
         Self::run(java(class_path, folder).args(arguments), folder, name)
+    }
+
+    /// Runs a program that would not end by itself when its standard input closes.
+    pub fn tethered<'a>(
+        program: &Path,
+        arguments: impl IntoIterator<Item = &'a str>,
+        folder: &Path,
+    ) -> Result<Self> {
+        let name = program.file_name().context("a program has a name")?.to_string_lossy();
+        let tether = r#"exec 3<&0; (read -r _ <&3; kill -9 $$) & exec "$@""#;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", tether, "sh"]).arg(program).args(arguments);
+        Self::run(command.env_clear().current_dir(folder), folder, &name)
+    }
+
+    /// Fails, with the start of its log, if the server has ended.
+    pub fn check_running(&mut self) -> Result<()> {
+        if let Some(status) = self.process.try_wait()? {
+            let text = fs::read_to_string(&self.log)?;
+            let said: Vec<&str> =
+                text.lines().filter(|line| !line.starts_with('\t')).take(3).collect();
+            bail!("a server ended early ({status}): {}", said.join(" "));
+        }
+        Ok(())
     }
 
     fn is_broker(&self) -> bool {
@@ -331,7 +357,6 @@ fn broker_properties(listeners: &[Listener], controller: &str) -> String {
         transaction.state.log.replication.factor=1
         transaction.state.log.min.isr=1
         transaction.state.log.num.partitions=1
-        group.initial.rebalance.delay.ms=0
         log.cleaner.backoff.ms=500
         "
     )

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use penstock_lab::{Lab, Message, Registry, Secured};
+use penstock_lab::{Iceberg, Lab, Message, Mongo, Registry, Secured};
 use serde_json::Value;
 
 /// The real broker and worker, started on first use. They end with this process. Tests keep out of
@@ -44,6 +44,32 @@ pub fn default_cluster() -> &'static Lab {
     static CLUSTER: LazyLock<Lab> =
         LazyLock::new(|| shared(async || lab().another_cluster("default", "").await));
     &CLUSTER
+}
+
+/// A Connect cluster on the lab's broker with the real sinks. It commits every 10 s.
+pub fn sinks_cluster() -> &'static Lab {
+    static CLUSTER: LazyLock<Lab> = LazyLock::new(|| {
+        shared(async || lab().cluster_with_sinks("sinks", "offset.flush.interval.ms=10000").await)
+    });
+    &CLUSTER
+}
+
+/// The same with all of Connect's defaults.
+pub fn default_sinks_cluster() -> &'static Lab {
+    static CLUSTER: LazyLock<Lab> =
+        LazyLock::new(|| shared(async || lab().cluster_with_sinks("default-sinks", "").await));
+    &CLUSTER
+}
+
+pub fn mongo() -> &'static Mongo {
+    static MONGO: LazyLock<Mongo> =
+        LazyLock::new(|| shared(async || Mongo::start(&lab().folder).await));
+    &MONGO
+}
+
+/// The Iceberg tables in the lab's folder.
+pub fn iceberg() -> Iceberg<'static> {
+    Iceberg::on(lab())
 }
 
 pub fn secured() -> &'static Secured {

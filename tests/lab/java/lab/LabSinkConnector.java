@@ -2,12 +2,9 @@ package lab;
 
 import static org.apache.kafka.common.config.ConfigDef.Importance.LOW;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.ConnectException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -18,9 +15,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
-import org.apache.kafka.connect.sink.SinkConnector;
 import org.apache.kafka.connect.sink.SinkRecord;
-import org.apache.kafka.connect.sink.SinkTask;
 
 /**
  * A sink that misbehaves on request.
@@ -36,25 +31,7 @@ import org.apache.kafka.connect.sink.SinkTask;
  *   <li>{@code invalid.while.file}: every config is invalid while this file exists.
  * </ul>
  */
-public final class LabSinkConnector extends SinkConnector {
-  private Map<String, String> config;
-
-  @Override
-  public void start(Map<String, String> config) {
-    this.config = config;
-  }
-
-  @Override
-  public List<Map<String, String>> taskConfigs(int count) {
-    List<Map<String, String>> configs = new ArrayList<>();
-    for (int number = 0; number < count; number++) {
-      Map<String, String> task = new HashMap<>(config);
-      task.put("task.number", Integer.toString(number));
-      configs.add(task);
-    }
-    return configs;
-  }
-
+public final class LabSinkConnector extends StandInConnector {
   @Override
   public Class<Task> taskClass() {
     return Task.class;
@@ -74,27 +51,16 @@ public final class LabSinkConnector extends SinkConnector {
         .define("buffer.records", ConfigDef.Type.INT, 0, LOW, "How many records make a lot.");
   }
 
-  @Override
-  public String version() {
-    return "1";
-  }
-
-  @Override
-  public void stop() {}
-
-  public static final class Task extends SinkTask {
+  public static final class Task extends StandInTask {
     private final Map<TopicPartition, List<SinkRecord>> buffers = new HashMap<>();
     private final Map<TopicPartition, OffsetAndMetadata> flushed = new HashMap<>();
     private String blocker;
-    private String output;
-    private String refused;
     private int lot;
 
     @Override
     public void start(Map<String, String> config) {
+      super.start(config);
       blocker = config.get("block.while.file");
-      output = config.get("output.file");
-      refused = config.get("refuse.text");
       lot = Integer.parseInt(config.getOrDefault("buffer.records", "0"));
       String condition = config.get("fail.while.file");
       boolean chosen = config.get("task.number").equals(config.get("fail.task"));
@@ -113,7 +79,7 @@ public final class LabSinkConnector extends SinkConnector {
         LockSupport.parkNanos(20_000_000);
       }
       for (SinkRecord record : records) {
-        if (refused != null && String.valueOf(record.value()).contains(refused)) {
+        if (isRefused(record)) {
           throw new IllegalArgumentException("The target will not take this one");
         }
       }
@@ -122,7 +88,7 @@ public final class LabSinkConnector extends SinkConnector {
         return;
       }
       for (SinkRecord record : records) {
-        TopicPartition partition = new TopicPartition(record.topic(), record.kafkaPartition());
+        TopicPartition partition = partitionOf(record);
         List<SinkRecord> buffer = buffers.computeIfAbsent(partition, key -> new ArrayList<>());
         buffer.add(record);
         if (buffer.size() == lot) {
@@ -143,29 +109,5 @@ public final class LabSinkConnector extends SinkConnector {
       buffers.keySet().removeAll(partitions);
       flushed.keySet().removeAll(partitions);
     }
-
-    private void deliver(Collection<SinkRecord> records) {
-      if (output == null || records.isEmpty()) {
-        return;
-      }
-      StringBuilder lines = new StringBuilder();
-      records.forEach(record -> lines.append(record.value()).append('\n'));
-      try {
-        synchronized (Task.class) {
-          Files.writeString(
-              Path.of(output), lines, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-        }
-      } catch (IOException error) {
-        throw new UncheckedIOException(error);
-      }
-    }
-
-    @Override
-    public String version() {
-      return "1";
-    }
-
-    @Override
-    public void stop() {}
   }
 }

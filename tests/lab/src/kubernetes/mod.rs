@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::front::{Front, Service};
 pub use self::namespace::{Namespace, items};
-use crate::jars::{cached, run};
+use crate::jars::{cached, install, run};
 use crate::servers::{Server, await_answer};
 use crate::{free_port, until};
 
@@ -79,11 +79,7 @@ impl ApiServer {
              --service-cluster-ip-range=10.0.0.0/24 --feature-gates=WatchList=false"
         );
         let start = |name: &str, flags: String| {
-            // Neither ends by itself when its standard input closes.
-            let tether = r#"exec 3<&0; (read -r _ <&3; kill -9 $$) & exec "$@""#;
-            let mut command = Command::new("/bin/sh");
-            command.args(["-c", tether, "sh"]).arg(programs.join(name)).args(flags.split(' '));
-            Server::run(command.env_clear().current_dir(folder), folder, name)
+            Server::tethered(&programs.join(name), flags.split(' '), folder)
         };
         let mut servers = vec![start("etcd", etcd)?, start("kube-apiserver", api)?];
         let access = Access {
@@ -158,10 +154,7 @@ fn programs() -> Result<PathBuf> {
     cached("kubernetes", PACKAGES, |folder| {
         eprintln!("Downloading the lab's Kubernetes API server…");
         let all = folder.join("all");
-        run(Command::new("micromamba")
-            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
-            .arg(&all)
-            .args(PACKAGES))?;
+        install(&PACKAGES, &all)?;
         for program in ["etcd", "kube-apiserver"] {
             fs::copy(all.join("bin").join(program), folder.join(program))?;
         }
