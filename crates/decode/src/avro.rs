@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use apache_avro::error::Details;
 use apache_avro::reader::datum::GenericDatumReader;
-use apache_avro::schema::{NamesRef, ResolvedSchema};
+use apache_avro::schema::{
+    DecimalSchema, InnerDecimalSchema, NamesRef, ResolvedSchema, UuidSchema,
+};
 use apache_avro::types::Value;
 use apache_avro::{BigDecimal, Schema as Avro, util};
 use base64::Engine as _;
@@ -37,11 +39,15 @@ impl Schema {
         Ok(Self { root, references })
     }
 
-    pub fn decode(&self, mut body: &[u8]) -> Result<String, Undecodable> {
-        // Serializers write a schema that is nothing but bytes with no length in front.
-        if self.root == Avro::Bytes {
-            return Ok(format!("\"{}\"", STANDARD.encode(body)));
+    pub fn decode(&self, body: &[u8]) -> Result<String, Undecodable> {
+        // Serializers write a root of type `bytes` with no length in front, whatever its logical type.
+        if is_bytes(&self.root) {
+            return self.read(&with_length(body));
         }
+        self.read(body)
+    }
+
+    fn read(&self, mut body: &[u8]) -> Result<String, Undecodable> {
         let schemata = self.references.iter().chain([&self.root]).collect();
         let resolved =
             ResolvedSchema::new_with_schemata(schemata).map_err(Undecodable::doubtful)?;
@@ -54,6 +60,30 @@ impl Schema {
         serde_json::to_string(&Shown { value: &value, schema: &self.root, names: &names })
             .map_err(Undecodable::doubtful)
     }
+}
+
+fn is_bytes(schema: &Avro) -> bool {
+    matches!(
+        schema,
+        Avro::Bytes
+            | Avro::BigDecimal
+            | Avro::Uuid(UuidSchema::Bytes)
+            | Avro::Decimal(DecimalSchema { inner: InnerDecimalSchema::Bytes, .. })
+    )
+}
+
+/// Avro writes a length doubled, in groups of seven bits, the lowest first.
+fn with_length(body: &[u8]) -> Vec<u8> {
+    const MORE: u8 = 0x80;
+    let mut bytes = Vec::new();
+    let mut rest = body.len() * 2;
+    while rest >= usize::from(MORE) {
+        bytes.push(rest as u8 | MORE);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8);
+    bytes.extend(body);
+    bytes
 }
 
 /// Java's reader lets much pass that this one does not, such as text that is not UTF-8.
@@ -197,6 +227,29 @@ mod tests {
             r#"{"total":{"amount":12.50},"id":9007199254740993,"day":"1970-01-02","at":"1970-01-01T00:00:01.5Z","next":null}"#
         );
         assert_eq!(order().decode(&body[..6]), Err(Undecodable::certain("it ends too soon")));
+    }
+
+    fn decode_alone(schema: &str, body: &[u8]) -> Result<String, Undecodable> {
+        let source = Source { kind: "AVRO".into(), text: schema.into(), references: Vec::new() };
+        Schema::compile(&source).unwrap().decode(body)
+    }
+
+    #[test]
+    fn a_root_of_bytes_has_no_length_in_front() {
+        for length in [0, 1, 63, 64, 10_000] {
+            let body = vec![0xff; length];
+            let shown = format!("\"{}\"", STANDARD.encode(&body));
+            assert_eq!(decode_alone(r#""bytes""#, &body).unwrap(), shown);
+        }
+    }
+
+    #[test]
+    fn a_root_that_is_a_decimal_has_no_length_in_front() {
+        let of_bytes = r#"{"type":"bytes","logicalType":"decimal","precision":9,"scale":2}"#;
+        assert_eq!(decode_alone(of_bytes, &[0x04, 0xe2]).unwrap(), "12.50");
+        assert_eq!(decode_alone(of_bytes, &[0xff]).unwrap(), "-0.01");
+        let of_fixed = r#"{"type":"fixed","name":"Price","size":2,"logicalType":"decimal","precision":4,"scale":2}"#;
+        assert_eq!(decode_alone(of_fixed, &[0x04, 0xe2]).unwrap(), "12.50");
     }
 
     #[test]

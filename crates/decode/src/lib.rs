@@ -6,6 +6,7 @@ mod avro;
 mod comparisons;
 mod fields;
 mod filter;
+mod json;
 mod protobuf;
 mod registry;
 mod search;
@@ -17,7 +18,6 @@ use std::time::{Duration, Instant};
 use penstock_model::connection::{Endpoint, Unlocked};
 use penstock_model::record::{Decode, Decoded, SchemaFormat, Undecodable, frame};
 use penstock_model::{Code, Result, locked};
-use serde::de::IgnoredAny;
 use tokio::runtime::Handle;
 
 use crate::registry::{Registry, Source};
@@ -105,7 +105,7 @@ impl Decode for Decoder {
             let (format, json) = match &*schemas.get(schema_id)? {
                 Schema::Avro(schema) => (SchemaFormat::Avro, schema.decode(body)),
                 Schema::Protobuf(schema) => (SchemaFormat::Protobuf, schema.decode(body)),
-                Schema::Json => (SchemaFormat::JsonSchema, json_text(body)),
+                Schema::Json => (SchemaFormat::JsonSchema, json::decode(body)),
             };
             let misfit = |why: Undecodable| Undecodable {
                 reason: format!("it does not fit {format} schema {schema_id}: {}", why.reason),
@@ -167,10 +167,4 @@ impl Schema {
             other => Err(format!("its type, {other}, is not one that Penstock reads")),
         }
     }
-}
-
-/// Java's parser is laxer than this one, so a failure here is no proof against the record.
-fn json_text(body: &[u8]) -> Result<String, Undecodable> {
-    serde_json::from_slice::<IgnoredAny>(body).map_err(Undecodable::doubtful)?;
-    String::from_utf8(body.to_vec()).map_err(Undecodable::doubtful)
 }
