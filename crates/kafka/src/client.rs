@@ -22,6 +22,9 @@ pub const TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_TRY: Duration = Duration::from_millis(700);
 /// Repeating a refused login can lock the account, and repeating a keychain prompt is a nuisance.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
+/// Nothing of a reply shows until all of it has come, so a large one looks like silence on a slow
+/// link. This much takes two seconds at 500 kB/s. A broker still sends a larger batch, alone.
+const FETCH_BYTES: &str = "1048576";
 const IDLE_READERS: usize = 2;
 const EVENTS_A_CALL: usize = 100;
 
@@ -30,6 +33,14 @@ pub type Consumer = BaseConsumer<Context>;
 pub struct Context {
     access: Arc<Access>,
     last_failure: Mutex<Option<String>>,
+    last_read: Mutex<Option<Instant>>,
+}
+
+impl Context {
+    /// The time since the client's last read ended. `Duration::MAX` if it has not read yet.
+    pub fn since_last_read(&self) -> Duration {
+        locked(&self.last_read).map_or(Duration::MAX, |at| at.elapsed())
+    }
 }
 
 impl ClientContext for Context {
@@ -110,6 +121,7 @@ impl Clients {
                 |(_, reader)| Ok(reader),
             )?;
             let value = log_in(&reader).and_then(|()| call(&reader))?;
+            *locked(&reader.context().last_read) = Some(Instant::now());
             let unassigned = reader.unassign().is_ok();
             let mut idle = locked(&self.idle_readers);
             if unassigned
@@ -159,7 +171,11 @@ impl Clients {
         // when a broker says that it no longer coordinates a group that was asked about.
         config.set("group.id", format!("penstock-reader-{}", uuid::Uuid::new_v4()));
         adjust(&mut config);
-        let context = Context { access: Arc::clone(&access), last_failure: Mutex::default() };
+        let context = Context {
+            access: Arc::clone(&access),
+            last_failure: Mutex::default(),
+            last_read: Mutex::default(),
+        };
         config.create_with_context(context).map_err(|error| access.unusable(&error))
     }
 }
@@ -167,6 +183,10 @@ impl Clients {
 fn for_reading(config: &mut ClientConfig, only_committed: bool) {
     if only_committed {
         config.set("isolation.level", "read_committed");
+    }
+    // A connection's own sizes stand. librdkafka refuses a fetch size below `message.max.bytes`.
+    if ["fetch.max.bytes", "message.max.bytes"].iter().all(|size| config.get(size).is_none()) {
+        config.set("fetch.max.bytes", FETCH_BYTES);
     }
     config
         .set("enable.partition.eof", "true")
@@ -312,7 +332,7 @@ pub fn failure(client: &Consumer, error: &KafkaError, subject: Subject) -> Probl
 
 pub fn explain(client: &Consumer, code: RDKafkaErrorCode, subject: Subject) -> Problem {
     drain_events(client);
-    let Context { access, last_failure } = &**client.context();
+    let Context { access, last_failure, .. } = &**client.context();
     failure::explain(access, code, locked(last_failure).take(), subject)
 }
 

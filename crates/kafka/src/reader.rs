@@ -20,6 +20,7 @@ use crate::client::{Clients, Consumer, TIMEOUT, explain, failure, list};
 use crate::failure::Subject;
 use crate::native;
 
+/// How long a read waits for its next record. A whole page may take much longer on a slow link.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(100);
 
@@ -123,7 +124,7 @@ pub fn firsts(
     for (topic, mut undecided) in by_topic {
         let read = |reader: &Consumer| {
             start(reader, topic, undecided.iter().map(|at| (*at, from[at])))?;
-            let deadline = Instant::now() + READ_TIMEOUT;
+            let mut deadline = Instant::now() + READ_TIMEOUT;
             while !undecided.is_empty() {
                 let (partition, first) = match next(reader, topic, || deadline)? {
                     Polled::Message(message) => {
@@ -131,8 +132,12 @@ pub fn firsts(
                     }
                     Polled::End(partition) => (partition, First::Nothing),
                 };
-                let decided = undecided.extract_if(.., |at| at.partition == partition);
-                firsts.extend(decided.map(|at| (at.clone(), first)));
+                for at in undecided.extract_if(.., |at| at.partition == partition) {
+                    firsts.insert(at.clone(), first);
+                    // Its later records would only use up the link.
+                    stop(reader, at)?;
+                    deadline = Instant::now() + READ_TIMEOUT;
+                }
             }
             Ok(())
         };
@@ -153,8 +158,15 @@ pub fn start<'a>(
     reader.assign(&starts).map_err(|error| failure(reader, &error, Subject::Cluster))
 }
 
+fn stop(reader: &Consumer, at: &TopicPartition) -> Result<()> {
+    let stopped = reader.incremental_unassign(&list([(at, Offset::Invalid)])?);
+    stopped.map_err(|error| failure(reader, &error, Subject::Cluster))
+}
+
 pub fn meet(reader: &Consumer, topic: &str) -> Result<()> {
-    let metadata = reader.fetch_metadata(Some(topic), TIMEOUT);
+    // A broker answers in order, so this may wait behind a fetch that the last read left under way.
+    let for_last_fetch = READ_TIMEOUT.saturating_sub(reader.context().since_last_read());
+    let metadata = reader.fetch_metadata(Some(topic), for_last_fetch.max(TIMEOUT));
     metadata.map(drop).map_err(|error| failure(reader, &error, Subject::Cluster))
 }
 
@@ -168,8 +180,8 @@ fn scan(
         return Ok(());
     }
     start(reader, &at.topic, [(at, range.start)])?;
-    let deadline = Instant::now() + READ_TIMEOUT;
-    while let Polled::Message(message) = next(reader, &at.topic, || deadline)? {
+    let after_silence = || Instant::now() + READ_TIMEOUT;
+    while let Polled::Message(message) = next(reader, &at.topic, after_silence)? {
         let offset = message.offset();
         if (range.contains(&offset) && visit(&message).is_break()) || offset + 1 >= range.end {
             break;

@@ -17,6 +17,7 @@ mod registry;
 pub mod sandbox;
 mod secured;
 mod servers;
+mod slow_link;
 pub mod strimzi;
 mod worker;
 

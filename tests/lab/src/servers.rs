@@ -10,12 +10,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::{jars, plugins, until};
+use crate::{jars, plugins, slow_link, until};
 
 const CLUSTER_ID: &str = "cGVuc3RvY2stbGFiLTAwMQ";
 
 pub struct Lab {
     pub bootstrap: String,
+    /// The same broker over a link of 500 kB/s. Only the lab that `start` returns has one.
+    pub slow_bootstrap: Option<String>,
     pub connect_url: String,
     /// Holds the servers' data and logs. Connectors may keep files here too.
     pub folder: PathBuf,
@@ -109,12 +111,13 @@ impl Lab {
         let plugins =
             plugin_path.map_or_else(String::new, |path| format!("plugin.path={}", path.display()));
         let settings = format!("offset.flush.interval.ms=500\n{plugins}");
-        Self::with_broker(
-            Broker::start(folder, &[], "", &[])?,
-            folder,
-            WorkerSpec::new("lab", &settings)?,
-        )
-        .await
+        // Clients go where the broker tells them, so the relay needs a listener that advertises it.
+        let behind_relay = format!("127.0.0.1:{}", free_port()?);
+        let relay = slow_link::start(behind_relay.clone())?;
+        let slow = ("SLOW", "PLAINTEXT", &behind_relay, &relay);
+        let broker = Broker::start(folder, &[slow], "", &[])?;
+        let lab = Self::with_broker(broker, folder, WorkerSpec::new("lab", &settings)?).await?;
+        Ok(Self { slow_bootstrap: Some(relay), ..lab })
     }
 
     /// A broker, and two workers of one cluster, which give up on a lost server within seconds. The
@@ -150,9 +153,10 @@ impl Lab {
 
     /// The same servers, for a task that needs its own handle. It does not keep them running.
     pub(crate) fn handle(&self) -> Self {
-        let Self { bootstrap, connect_url, folder, http, .. } = self;
+        let Self { bootstrap, slow_bootstrap, connect_url, folder, http, .. } = self;
         Self {
             bootstrap: bootstrap.clone(),
+            slow_bootstrap: slow_bootstrap.clone(),
             connect_url: connect_url.clone(),
             folder: folder.clone(),
             http: http.clone(),
@@ -240,7 +244,8 @@ impl Lab {
             &mut servers,
         )
         .await?;
-        Ok(Self { bootstrap, connect_url, folder: folder.to_owned(), http, servers })
+        let folder = folder.to_owned();
+        Ok(Self { bootstrap, slow_bootstrap: None, connect_url, folder, http, servers })
     }
 }
 

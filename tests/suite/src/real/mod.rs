@@ -19,6 +19,7 @@ pub mod registry;
 mod report;
 mod sandbox;
 mod secured;
+mod slow_link;
 mod watch;
 
 use anyhow::Result;
