@@ -10,7 +10,7 @@ use penstock_lab::liftbridge::{self, Liftbridge};
 use penstock_lab::msk::{self, Aws, Moto};
 use penstock_lab::numaflow::{self, Numaflow};
 use penstock_lab::strimzi::{self, Operator};
-use penstock_lab::{Lab, sandbox};
+use penstock_lab::{Lab, Mongo, mongo_sink, sandbox};
 use serde_json::json;
 use tokio::process::Command;
 
@@ -42,10 +42,10 @@ async fn main() -> Result<ExitCode> {
 }
 
 async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
-    eprintln!("Starting the sandbox: a Kafka broker and a Connect worker…");
+    eprintln!("Starting the sandbox: a Kafka broker, a Connect worker and MongoDB…");
     let home = folder.join("home");
-    let lab = match start(folder, &home).await {
-        Ok(lab) => lab,
+    let (lab, _mongo) = match start(folder, &home).await {
+        Ok(servers) => servers,
         Err(error) if arguments.app => {
             let notice = format!("The sandbox could not start: {error:#}");
             eprintln!("{notice}");
@@ -86,15 +86,29 @@ async fn run(arguments: &Arguments, folder: &Path) -> Result<ExitCode> {
     }
 }
 
-async fn start(folder: &Path, home: &Path) -> Result<Lab> {
-    let lab = Lab::start(folder, None).await?;
-    sandbox::populate(&lab).await?;
+async fn start(folder: &Path, home: &Path) -> Result<(Lab, Option<Mongo>)> {
+    let lab = Lab::start(folder, Some(&mongo_sink()?)).await?;
+    let ((), mongo) = tokio::try_join!(sandbox::populate(&lab), start_mongo(&lab))?;
     add_connection(
         home,
         &["Sandbox", "--connect", &lab.connect_url, "--bootstrap", &lab.bootstrap],
     )
     .await?;
-    Ok(lab)
+    Ok((lab, mongo))
+}
+
+/// MongoDB needs micromamba, which `./dev run` does not install. The rest is useful without it.
+async fn start_mongo(lab: &Lab) -> Result<Option<Mongo>> {
+    match Mongo::start(&lab.folder).await {
+        Ok(mongo) => {
+            sandbox::add_invoices_store(lab, &mongo).await?;
+            Ok(Some(mongo))
+        }
+        Err(error) => {
+            eprintln!("The sandbox leaves out its MongoDB sink, invoices-store: {error:#}");
+            Ok(None)
+        }
+    }
 }
 
 /// The stand-in checks no signature, so any variable that is always set will do for a secret key.

@@ -7,9 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Lab, Message};
+use crate::{Lab, Message, Mongo};
 
 const HISTORY: u64 = 120;
+const STORED_INVOICES: u64 = 40;
+const REJECTED_INVOICE: u64 = STORED_INVOICES + 5;
+const ALL_INVOICES: u64 = STORED_INVOICES + 12;
 
 /// Creates the connectors, and returns once each is in its intended state.
 pub async fn populate(lab: &Lab) -> Result<()> {
@@ -68,6 +71,26 @@ pub async fn populate(lab: &Lab) -> Result<()> {
     lab.await_states("payments-ledger", "RUNNING: FAILED").await
 }
 
+/// Adds a real MongoDB sink, and returns once it has failed on a document that the collection's
+/// validator rejects. The worker must have that plugin.
+pub async fn add_invoices_store(lab: &Lab, mongo: &Mongo) -> Result<()> {
+    let sink = "invoices-store";
+    let rules =
+        json!({ "required": ["total"], "properties": { "total": { "bsonType": "number" } } });
+    mongo.create_with_validator("invoices", rules)?;
+    lab.create_topic("invoices", 1, &[]).await?;
+    lab.produce("invoices", (0..STORED_INVOICES).map(invoice))?;
+    lab.create_connector(sink, mongo.sink_config("invoices")).await?;
+    lab.await_committed(sink, STORED_INVOICES as i64).await?;
+
+    // The rest must arrive as one batch, or the sink could commit right up to the rejected one.
+    lab.request(sink, "pause").await?;
+    lab.await_states(sink, "PAUSED: PAUSED").await?;
+    lab.produce("invoices", (STORED_INVOICES..ALL_INVOICES).map(invoice))?;
+    lab.request(sink, "resume").await?;
+    lab.await_states(sink, "RUNNING: FAILED").await
+}
+
 /// Runs until it is dropped.
 pub async fn traffic(lab: &Lab) -> Result<()> {
     let producer = lab.producer()?;
@@ -94,6 +117,12 @@ fn payment(n: u64) -> Message {
         format!("p-{n}"),
         &json!({ "id": n, "amount": amount(n), "currency": currency(n) }),
     )
+}
+
+fn invoice(n: u64) -> Message {
+    let total = if n == REJECTED_INVOICE { json!("89,90") } else { json!(amount(n)) };
+    let value = json!({ "number": n, "total": total, "currency": currency(n) });
+    from_checkout(format!("i-{n}"), &value)
 }
 
 fn from_checkout(key: String, value: &serde_json::Value) -> Message {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use penstock_support::{each, program, scratch};
+use penstock_support::{assert_says, each, program, scratch};
 
 /// The launcher finds the other programs beside itself.
 fn launch(app: &str, adjust: impl FnOnce(&mut Command, &Path)) -> Result<(TempDir, String)> {
@@ -33,13 +33,16 @@ fn launch(app: &str, adjust: impl FnOnce(&mut Command, &Path)) -> Result<(TempDi
 
 #[test]
 fn the_sandbox_has_each_kind_of_trouble_and_ends_with_the_app() -> Result<()> {
-    let (folder, seen) =
-        launch("(./penstock list --json; ./penstock connection list --json)", |_, _| {})?;
+    let app = "(./penstock list --json
+        ./penstock connection list --json
+        ./penstock show invoices-store --json)";
+    let (folder, seen) = launch(app, |_, _| {})?;
     let documents: Vec<Value> = seen.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
     assert_eq!(
         each(&documents[0]["workloads"], "status"),
-        json!(["failed", "degraded", "paused", "running", "running", "running"])
+        json!(["failed", "failed", "degraded", "paused", "running", "running", "running"])
     );
+    assert_says(&documents[2], "BulkWriteError{index=5, code=121");
 
     let connection = &documents[1]["connections"][0];
     for address in [&connection["system"]["urls"][0], &connection["kafka"]["bootstrap"][0]] {
