@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use penstock_engine::Selection;
-use penstock_model::offsets::{RecordId, TopicPartition};
+use penstock_model::offsets::{OffsetRange, RecordId, TopicPartition};
 
 use crate::auto_restart::AutoRestartArguments;
 use crate::config::ConfigCommand;
@@ -292,18 +292,38 @@ pub struct Recover {
     /// Add the records to this file, as JSON Lines [default: one in the data folder]
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
-    /// Use a dead-letter topic, for a sink that buffers or a worker that forbids overrides
+    /// Set aside these offsets whole, from the sink's position on, the good records too; may be repeated
+    #[arg(long = "range", value_name = "TOPIC:PARTITION:FIRST-LAST")]
+    pub ranges: Vec<OffsetRange>,
+    /// Pass, and save, the records of a failed batch whose keys the target already has
     #[arg(long)]
+    pub pass_duplicates: bool,
+    /// How to get past the records
+    #[arg(long, value_enum, default_value_t)]
+    pub method: RecoverMethod,
+    /// The same as --method dead-letter
+    #[arg(long, conflicts_with = "method")]
     pub dead_letter: bool,
     /// Only put back the settings that an earlier recovery could not
-    #[arg(long, conflicts_with_all = ["records", "save", "dead_letter"])]
+    #[arg(long, conflicts_with_all = ["records", "ranges", "pass_duplicates", "save", "method", "dead_letter"])]
     pub restore: bool,
     /// Do not ask
     #[arg(long)]
     pub yes: bool,
-    /// How long the sink may make no progress [default: 300]
+    /// How long the sink may make no progress [default: 300, and the time for which it holds records back]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum RecoverMethod {
+    /// Choose by what is known of the sink, and by what it is seen to do
+    #[default]
+    Auto,
+    /// Deliver up to each record, and move the position past it
+    Step,
+    /// Tolerate errors for a while, and read each record back from a dead-letter topic
+    DeadLetter,
 }
 
 #[derive(Args)]

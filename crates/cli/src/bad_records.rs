@@ -2,6 +2,7 @@
 
 use penstock_engine::{BadRecord, Stretch};
 use penstock_model::Result;
+use penstock_model::repair::Evidence;
 use penstock_model::text::count;
 use serde_json::json;
 
@@ -46,22 +47,34 @@ pub async fn run(context: &Context, name: String) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+pub fn evidence(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::NamedBySink => "named by the sink",
+        Evidence::ConverterCheck => "converter check",
+        Evidence::Forecast => "forecast",
+    }
+}
+
 fn print(Stretch { records, records_read, candidates, notes, .. }: &Stretch) {
     let cells = |bad: &BadRecord| {
         [
             bad.id.at.to_string(),
             bad.id.offset.0.to_string(),
             bad.good_records_before.to_string(),
+            evidence(bad.evidence).to_owned(),
             bad.reason.clone(),
         ]
     };
     if !records.is_empty() {
-        table(["PARTITION", ">OFFSET", ">GOOD BEFORE", "REASON"], records.iter().map(cells));
+        table(
+            ["PARTITION", ">OFFSET", ">GOOD BEFORE", "EVIDENCE", "REASON"],
+            records.iter().map(cells),
+        );
     }
     line(&format!("{} found, of {records_read} checked.", count(records.len(), "bad record")));
     if !candidates.is_empty() {
         line(
-            "A record that fails in a way that cannot be checked from here is normally among these:",
+            "Penstock cannot tell which record is bad without running the sink. It is normally among these:",
         );
     }
     for window in candidates {

@@ -1,6 +1,7 @@
 //! What the commands that change one workload share: asking first, showing the steps, and reporting.
 
 use std::io::IsTerminal as _;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, Once};
 
 use indicatif::ProgressBar;
@@ -12,9 +13,9 @@ use penstock_model::{Code, Problem, Result, locked};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Context;
 use crate::output::{Exit, line, remark};
 use crate::signals::Signals;
+use crate::{Context, recover};
 
 /// The repairs that this process follows and that a signal must cancel, by id.
 static REPAIRS: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -63,37 +64,29 @@ impl Subject<'_> {
             .await
     }
 
+    pub fn can_ask(&self) -> bool {
+        !self.context.output.json
+            && std::io::stdin().is_terminal()
+            && std::io::stderr().is_terminal()
+    }
+
     /// Returns how to exit if the plan is not confirmed.
     pub fn confirm(&self, ask: Ask, plan: &impl Serialize, print: impl FnOnce()) -> Option<Exit> {
         let output = self.context.output;
         if !output.json {
             print();
         }
-        let can_ask =
-            !output.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        let answer = |question: String| {
-            let mut answer = String::new();
-            eprint!("{} ", printable(&question));
-            std::io::stdin().read_line(&mut answer).ok();
-            answer.trim().to_owned()
-        };
-        let agrees = match ask {
+        let can_ask = self.can_ask();
+        let is_agreed = match ask {
             Ask::Nothing => true,
-            Ask::Yes => {
-                can_ask
-                    && ["y", "yes"].contains(
-                        &answer(format!("Go ahead on {}? [y/N]", self.name))
-                            .to_lowercase()
-                            .as_str(),
-                    )
-            }
+            Ask::Yes => can_ask && agrees(&format!("Go ahead on {}?", self.name)),
             Ask::TheName => {
                 can_ask
-                    && answer(format!("This is production. Type {} to go ahead:", self.name))
+                    && answer(&format!("This is production. Type {} to go ahead:", self.name))
                         == self.name
             }
         };
-        if agrees {
+        if is_agreed {
             return None;
         }
         let refusal = Problem::new(Code::NotConfirmed, "This plan was not carried out.")
@@ -103,14 +96,13 @@ impl Subject<'_> {
     }
 
     pub async fn follow(&self, order: Order, plan: &impl Serialize) -> Result<Exit> {
+        Ok(self.report(&self.carry_out(order).await?, plan))
+    }
+
+    pub async fn carry_out(&self, order: Order) -> Result<OperationView> {
         let steps = Steps::new(self.context);
-        let ended = self
-            .context
-            .engine
-            .act_and_wait(self.connection, self.name, &order, true, |op| steps.show(op))
-            .await?;
-        drop(steps);
-        Ok(self.report(&ended, plan))
+        let engine = &self.context.engine;
+        engine.act_and_wait(self.connection, self.name, &order, true, |op| steps.show(op)).await
     }
 
     pub fn report(&self, operation: &OperationView, plan: &impl Serialize) -> Exit {
@@ -121,8 +113,27 @@ impl Subject<'_> {
     }
 }
 
+fn answer(question: &str) -> String {
+    let mut answer = String::new();
+    eprint!("{} ", printable(question));
+    std::io::stdin().read_line(&mut answer).ok();
+    answer.trim().to_owned()
+}
+
+pub fn agrees(question: &str) -> bool {
+    ["y", "yes"].contains(&answer(&format!("{question} [y/N]")).to_lowercase().as_str())
+}
+
+pub fn print_steps(steps: &[String], notes: &[String]) {
+    steps.iter().zip(1..).for_each(|(step, number)| line(&format!("  {number}. {step}")));
+    notes.iter().for_each(|note| line(note));
+}
+
 pub fn print_result(operation: &OperationView) {
-    line(&format!("{}: {}", operation.workload, operation.state));
+    let has_finding =
+        operation.recovery.as_ref().is_some_and(|recovery| recovery.finding.is_some());
+    let state = if has_finding { "the recovery needs another yes" } else { &operation.state };
+    line(&format!("{}: {state}", operation.workload));
     let error = operation.error_info.as_ref().map(|error| &error.message);
     for more in [error, operation.advice.as_ref(), operation.note.as_ref()].into_iter().flatten() {
         line(&format!("  {more}"));
@@ -130,8 +141,8 @@ pub fn print_result(operation: &OperationView) {
     if let Some(remote) = &operation.remote {
         line(&format!("  {} {}", remote.id, remote.state.as_deref().unwrap_or_default()));
     }
-    for id in operation.recovery.iter().flat_map(|recovery| &recovery.candidates) {
-        line(&format!("  --record {}:{}:{}", id.at.topic, id.at.partition, id.offset.0));
+    if let Some(recovery) = &operation.recovery {
+        recover::print_account(&recovery.account);
     }
     if operation.can_undo {
         line(&format!("  To undo it, use: --undo {}", operation.id));
@@ -150,11 +161,18 @@ struct Steps<'a> {
     spinner: ProgressBar,
     /// The operation's id, and the last step that was printed.
     shown: Mutex<(String, Option<Entry>)>,
+    /// The number of the last finding that the person was asked about.
+    asked: AtomicU32,
 }
 
 impl<'a> Steps<'a> {
     fn new(context: &'a Context) -> Self {
-        Self { context, spinner: context.output.spinner(), shown: Mutex::default() }
+        Self {
+            context,
+            spinner: context.output.spinner(),
+            shown: Mutex::default(),
+            asked: AtomicU32::new(0),
+        }
     }
 
     fn show(&self, operation: &Operation) {
@@ -165,13 +183,20 @@ impl<'a> Steps<'a> {
             locked(&REPAIRS).push(id.clone());
             cancel_on_signals(&self.context.engine);
         }
-        self.spinner.set_message(printable(activity.as_deref().unwrap_or_default()));
+        if operation.open_finding().is_none() {
+            self.spinner.set_message(printable(activity.as_deref().unwrap_or_default()));
+        }
         let printed = timeline
             .iter()
             .rposition(|entry| Some(entry) == last.as_ref())
             .map_or(0, |index| index + 1);
         for entry in timeline[printed..].iter().filter(|_| !self.context.output.json) {
             self.spinner.suspend(|| remark(&format!("- {}", entry.text)));
+        }
+        if let Some(finding) = operation.open_finding()
+            && self.asked.swap(finding.number, Ordering::Relaxed) != finding.number
+        {
+            recover::ask_about(&self.context.engine, id, finding, &self.spinner);
         }
     }
 }

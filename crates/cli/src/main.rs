@@ -17,6 +17,7 @@ mod operations;
 mod output;
 mod read;
 mod records;
+mod recover;
 mod repairs;
 mod signals;
 mod streams;
@@ -108,7 +109,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Operations { workload, id } => operations::run(&context, workload, id).await,
         Command::Diagnose(subject) => diagnose::run(&context, subject).await,
         Command::FindBadRecord { workload } => bad_records::run(&context, workload).await,
-        Command::Recover(recover) => repairs::recover(&context, recover).await,
+        Command::Recover(recover) => recover::run(&context, recover).await,
         Command::Offsets { workload, change } if change.is_asked() => {
             repairs::change_offsets(&context, workload, change).await
         }

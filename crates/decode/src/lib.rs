@@ -137,7 +137,7 @@ impl Schemas {
             Ok(Some(source)) => Schema::compile(&source).map(Arc::new).map_err(|why| {
                 Undecodable::doubtful(format!("schema {id} could not be compiled: {why}"))
             }),
-            Ok(None) => Err(Undecodable::certain(format!("the registry has no schema {id}"))),
+            Ok(None) => Err(Undecodable::schema_missing(id)),
             Err(problem) => {
                 let message = problem.message.trim_end_matches('.');
                 let why =

@@ -65,7 +65,10 @@ impl Schema {
                 "invalid tag value",
             ];
             let reason = said.trim_start_matches("failed to decode Protobuf message: ").to_owned();
-            Undecodable { is_certain: is_damage.iter().any(|sign| said.contains(sign)), reason }
+            Undecodable {
+                is_certain: is_damage.iter().any(|sign| said.contains(sign)),
+                ..Undecodable::doubtful(reason)
+            }
         })?;
         let mut json = serde_json::Serializer::new(Vec::new());
         message.serialize_with_options(&mut json, &AS_WRITTEN).map_err(Undecodable::doubtful)?;

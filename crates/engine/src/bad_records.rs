@@ -1,20 +1,34 @@
-//! Finds the records that a sink's converters will refuse, among those waiting for it.
+//! Finds the records that a sink's trace names, or that its converters will refuse, among those waiting.
 //!
 //! A search goes in stretches. Each returns where the next begins, so the caller has progress, and
 //! cancels by not asking again.
 
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
 use penstock_kafka::{Limit, Page};
 use penstock_model::Result;
 use penstock_model::converters::Checks;
-use penstock_model::offsets::{Offset, PartitionOffsets, RecordId, TopicPartition};
-use penstock_model::record::Decode;
+use penstock_model::offsets::{Offset, OffsetRange, RecordId, TopicPartition};
+use penstock_model::operation::CountRequest;
+use penstock_model::record::{Decode, Field};
+use penstock_model::repair::Evidence;
+use penstock_model::sinks::{Blame, Place, Sink, TaskFailure};
+use penstock_model::workload::Workload;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::looks::{aborted_among, count_records, indexed_record};
 use crate::offsets::not_a_sink;
 use crate::session::Session;
 use crate::{Engine, blocking};
 
+/// The records on each side of a position that tell which field a worker's converter is for.
+const SAMPLES: (Limit, Limit) =
+    (Limit { records: 20, bytes: 1 << 20 }, Limit { records: 500, bytes: 1 << 20 });
+const MOST_SAMPLED_PARTITIONS: usize = 12;
+/// A search, its preview and the console share one sampling.
+const SAMPLING_LASTS: SignedDuration = SignedDuration::from_secs(60);
 const STRETCH: Limit = Limit { records: 20_000, bytes: 16 << 20 };
 
 /// What is left to read of one partition.
@@ -24,6 +38,8 @@ pub struct Unread {
     from: Offset,
     until: Offset,
     good_so_far: Offset,
+    /// The record that the sink has named, which is listed already.
+    named: Option<Offset>,
 }
 
 /// The command line prints this as JSON, so its fields are public: add, never rename.
@@ -32,18 +48,10 @@ pub struct BadRecord {
     #[serde(flatten)]
     pub id: RecordId,
     pub reason: String,
+    pub evidence: Evidence,
     /// Good records that wait before it on its partition.
     #[ts(type = "number")]
     pub good_records_before: i64,
-}
-
-/// Offsets `from..until`, among which a task's failed batch lies.
-#[derive(Debug, Clone, Serialize, TS)]
-pub struct Candidates {
-    #[serde(flatten)]
-    pub at: TopicPartition,
-    pub from: Offset,
-    pub until: Offset,
 }
 
 #[derive(Debug, Clone, Default, Serialize, TS)]
@@ -55,7 +63,8 @@ pub struct Stretch {
     pub offsets_left: Option<Offset>,
     /// These two are given with the first stretch.
     pub notes: Vec<String>,
-    pub candidates: Vec<Candidates>,
+    /// The offsets among which a task's failed batch lies.
+    pub candidates: Vec<OffsetRange>,
 }
 
 impl Engine {
@@ -79,8 +88,12 @@ impl Engine {
             let page =
                 kafka.read_forward(turn.at.clone(), turn.from.0, turn.until.0, STRETCH).await?;
             let decoder = session.decoder().await?;
+            let sink = self.known(&session, &name).await?.workload;
+            let subscription =
+                session.adapter().await?.subscription(&sink).ok_or_else(|| not_a_sink(&name))?;
+            let aborted = move |ids: &[RecordId]| aborted_among(&kafka, &subscription, ids);
             stretch =
-                blocking(move || Ok(stretch.checking(turn, &page, &checks, &decoder))).await?;
+                blocking(move || stretch.checking(turn, &page, &checks, &decoder, aborted)).await?;
         }
         let left = stretch.unread.iter().map(|left| left.until.0 - left.from.0);
         stretch.offsets_left = left.reduce(i64::saturating_add).map(Offset);
@@ -92,11 +105,84 @@ impl Engine {
         session: &Session,
         name: &str,
     ) -> Result<Option<Checks>> {
-        let workload = self.known(session, name).await?.workload;
-        Ok(session
-            .adapter()
-            .await?
-            .record_checks(&workload, session.decoder().await?.has_registry()))
+        let sink = self.known(session, name).await?.workload;
+        let has_registry = session.decoder().await?.has_registry();
+        match session.adapter().await?.record_checks(&sink, has_registry) {
+            Some(checks) if checks.needs_samples() => {
+                let field = self.inferred_field(session, name, &checks).await?;
+                Ok(Some(checks.inferring(field)))
+            }
+            checks => Ok(checks),
+        }
+    }
+
+    async fn inferred_field(
+        &self,
+        session: &Session,
+        name: &str,
+        checks: &Checks,
+    ) -> Result<Option<Field>> {
+        let sampled = session.live().inferred_fields.get(name).copied();
+        if let Some((field, _)) =
+            sampled.filter(|(_, at)| Timestamp::now().duration_since(*at) < SAMPLING_LASTS)
+        {
+            return Ok(field);
+        }
+        let kafka = self.kafka_for(session, name).await?;
+        let mut delivered = Vec::new();
+        let mut waiting = Vec::new();
+        let rows = self.sink_offsets(session, name).await?.partitions.into_iter();
+        let ranges = rows.filter_map(|row| {
+            Some((row.start?, row.waiting().filter(|it| !it.is_empty())?, row.at))
+        });
+        for (start, range, at) in ranges.take(MOST_SAMPLED_PARTITIONS) {
+            delivered.extend(
+                kafka.read_backward(at.clone(), start.0, range.start, SAMPLES.0).await?.records,
+            );
+            waiting
+                .extend(kafka.read_forward(at, range.start, range.end, SAMPLES.1).await?.records);
+        }
+        let checks = checks.clone();
+        let decoder = session.decoder().await?;
+        let field =
+            blocking(move || Ok(checks.likeliest_field(&delivered, &waiting, &decoder))).await?;
+        session.live().inferred_fields.insert(name.to_owned(), (field, Timestamp::now()));
+        Ok(field)
+    }
+
+    /// The waiting record that the sink's own trace places, if it does so with certainty.
+    pub(crate) async fn named_by_sink(
+        &self,
+        session: &Session,
+        sink: &Workload,
+        waiting: &[OffsetRange],
+    ) -> Result<Option<BadRecord>> {
+        let Some(failure) = TaskFailure::of(sink).filter(|it| it.blame != Blame::NotTheRecord)
+        else {
+            return Ok(None);
+        };
+        let id = match (&failure.place, failure.proving_index()) {
+            (Some(Place::Record(id)), _) => Some(id.clone()),
+            (_, Some(index)) if !Sink::of(&sink.config).tolerates() => {
+                indexed_record(session, sink, waiting.to_vec(), index, Vec::new()).await?
+            }
+            _ => None,
+        };
+        let with_range =
+            |id: RecordId| Some((waiting.iter().find(|range| range.contains(&id))?, id));
+        let Some((range, id)) = id.and_then(with_range) else { return Ok(None) };
+        let before = vec![OffsetRange { until: id.offset, ..range.clone() }];
+        let kafka = self.kafka_for(session, &sink.id).await?;
+        let mut unread = OffsetRange::merged(before.clone());
+        let mut good_records_before = 0;
+        while !unread.is_empty() {
+            let request = CountRequest { unread, counted: before.clone(), limits: None };
+            let count = count_records(kafka.clone(), request).await?;
+            good_records_before += count.records.values().sum::<i64>();
+            unread = count.unread;
+        }
+        let reason = format!("The sink names it: {}", failure.error.trim_end_matches('.'));
+        Ok(Some(BadRecord { id, reason, evidence: Evidence::NamedBySink, good_records_before }))
     }
 
     async fn begin_search(
@@ -105,14 +191,31 @@ impl Engine {
         name: &str,
         checks: &Checks,
     ) -> Result<Stretch> {
-        let offsets = self.sink_offsets(session, name).await?;
-        let rows = &offsets.partitions;
+        let sink = self.known(session, name).await?.workload;
+        let rows = self.sink_offsets(session, name).await?.partitions;
         let unreachable = rows.iter().filter(|row| row.end.is_none());
-        let unreachable = unreachable.map(|row| format!("{} could not be read.", row.at));
+        let unreachable: Vec<_> =
+            unreachable.map(|row| format!("{} could not be read.", row.at)).collect();
+        let behind = rows.iter().filter(|row| row.lag != Some(Offset(0)));
+        let waiting = OffsetRange::merged(
+            behind.filter_map(|row| Some(OffsetRange::new(row.at.clone(), row.waiting()?))),
+        );
+        let named = match unreachable.is_empty() {
+            true => self.named_by_sink(session, &sink, &waiting).await?,
+            false => None,
+        };
+        let unread = |range: &OffsetRange| Unread {
+            at: range.at.clone(),
+            from: range.from,
+            until: range.until,
+            good_so_far: Offset(0),
+            named: named.as_ref().filter(|it| it.id.at == range.at).map(|it| it.id.offset),
+        };
         Ok(Stretch {
-            unread: rows.iter().filter(|_| checks.can_fail()).filter_map(waiting).collect(),
-            notes: checks.notes.iter().cloned().chain(unreachable).collect(),
-            candidates: candidates(rows, checks.batch),
+            unread: waiting.iter().filter(|_| checks.can_fail()).map(unread).collect(),
+            notes: checks.notes().into_iter().chain(unreachable).collect(),
+            candidates: candidates(&sink, waiting),
+            records: Vec::from_iter(named),
             ..Stretch::default()
         })
     }
@@ -126,39 +229,44 @@ impl Stretch {
         page: &Page,
         checks: &Checks,
         decoder: &dyn Decode,
-    ) -> Self {
-        for record in &page.records {
+        aborted_among: impl FnOnce(&[RecordId]) -> Result<BTreeSet<RecordId>>,
+    ) -> Result<Self> {
+        let mut faults = Vec::new();
+        for record in page.records.iter().filter(|record| turn.named != Some(Offset(record.offset)))
+        {
+            let id = RecordId { at: turn.at.clone(), offset: Offset(record.offset) };
             match checks.fault(record, decoder) {
-                Some(reason) => self.records.push(BadRecord {
-                    id: RecordId { at: turn.at.clone(), offset: Offset(record.offset) },
-                    reason,
-                    good_records_before: turn.good_so_far.0,
-                }),
+                Some(fault) => faults.push((id, fault, turn.good_so_far.0)),
                 None => turn.good_so_far.0 += 1,
             }
+        }
+        let aborted = aborted_among(&Vec::from_iter(faults.iter().map(|(id, ..)| id.clone())))?;
+        for (id, fault, good_records_before) in faults {
+            let fault = if aborted.contains(&id) { fault.if_aborted() } else { fault };
+            self.records.push(BadRecord {
+                id,
+                reason: fault.reason,
+                evidence: fault.evidence,
+                good_records_before,
+            });
         }
         self.records_read = page.records.len();
         turn.from = Offset(page.covers.end);
         self.unread.extend((turn.from < turn.until).then_some(turn));
-        self
+        Ok(self)
     }
 }
 
-fn waiting(row: &PartitionOffsets) -> Option<Unread> {
-    let waiting = row.waiting().filter(|waiting| !waiting.is_empty())?;
-    Some(Unread {
-        at: row.at.clone(),
-        from: Offset(waiting.start),
-        until: Offset(waiting.end),
-        good_so_far: Offset(0),
-    })
-}
-
-fn candidates(rows: &[PartitionOffsets], poll: i64) -> Vec<Candidates> {
-    let window = |Unread { at, from, until, .. }| Candidates {
-        at,
-        from,
-        until: until.min(Offset(from.0.saturating_add(poll))),
+/// The batch that the sink names, or else a poll beyond all that it can have been holding back.
+fn candidates(sink: &Workload, waiting: Vec<OffsetRange>) -> Vec<OffsetRange> {
+    if let Some(Place::Batch(batch)) = TaskFailure::of(sink).and_then(|failure| failure.place) {
+        return vec![batch];
+    }
+    let profile = Sink::of(&sink.config);
+    let reach = profile.poll_records() + profile.flush_records();
+    let within_reach = |range: OffsetRange| OffsetRange {
+        until: range.until.min(Offset(range.from.0.saturating_add(reach))),
+        ..range
     };
-    rows.iter().filter(|row| row.lag != Some(Offset(0))).filter_map(waiting).map(window).collect()
+    waiting.into_iter().map(within_reach).collect()
 }

@@ -126,7 +126,11 @@ impl Engine {
                 (Action::Restart | Action::RestartFailed, _)
                     if seen.condition == (Condition::Failed { restart_helps: false }) =>
                 {
-                    seen.failure.map(|failure| format!("A restart is unlikely to help: {failure}"))
+                    let futile = seen
+                        .failure
+                        .map(|failure| format!("A restart is unlikely to help: {failure}"));
+                    let harm = adapter.effect(action, &seen.workload).warning;
+                    harm.into_iter().chain(futile).reduce(|harm, futile| format!("{harm} {futile}"))
                 }
                 _ => adapter.effect(action, &seen.workload).warning,
             };

@@ -111,6 +111,7 @@ commands! {
     restore_settings(connection: String, name: String) -> String;
     preview_offsets(connection: String, name: String, edit: OffsetEdit) -> OffsetPreview;
     change_offsets(connection: String, name: String, edit: OffsetEdit) -> String;
+    accept_finding(operation: String, number: u32) -> ();
     cancel_operation(id: String) -> ();
     overview() -> Overview;
     summary() -> Summary;

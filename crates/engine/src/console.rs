@@ -86,7 +86,10 @@ impl Engine {
         };
         let decoder = session.decoder().await?;
         let view = move |record: &Record| RecordView {
-            fault: checks.as_ref().and_then(|checks| checks.fault(record, &decoder)),
+            fault: checks
+                .as_ref()
+                .and_then(|checks| checks.fault(record, &decoder))
+                .map(|fault| fault.reason),
             ..record.view(request.at.partition, WINDOW_BYTES, &decoder)
         };
         blocking(move || Ok(page.map(view))).await

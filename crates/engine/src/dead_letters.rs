@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use penstock_model::Result;
 use penstock_model::dead_letters::{CONTEXT_HEADERS, Context, Grouping, LetterGroup, topic_of};
 use penstock_model::offsets::{Offset, RecordId, Span, TopicPartition};
-use penstock_model::repair::{Method, Recovery, Work};
 use penstock_model::text::count;
 use penstock_model::workload::Workload;
 use penstock_store::Filter;
@@ -83,12 +82,8 @@ impl Engine {
         let filter =
             Filter { connection: Some(connection), workload: Some(name), ..Filter::default() };
         Ok(self.store.operations(filter)?.into_iter().find_map(|entry| {
-            match entry.operation.procedure?.work {
-                Work::Recovery(Recovery { method: Method::DeadLetter(dead), .. }) => {
-                    Some(dead.topic)
-                }
-                _ => None,
-            }
+            let topic = entry.operation.recovery()?.dead_letters.as_ref()?;
+            topic.is_used.then(|| topic.topic.clone())
         }))
     }
 }

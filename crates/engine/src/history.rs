@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 use penstock_model::configs::Difference;
-use penstock_model::offsets::RecordId;
+use penstock_model::offsets::{OffsetRange, RecordId};
 use penstock_model::operation::{Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep};
-use penstock_model::repair::{Fate, Recovery, Suspect, Work};
+use penstock_model::repair::{
+    Fate, Finding, MOST_RECORDS, Method, PartitionAccount, Recovery, Suspect,
+};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, Journalled};
 use serde::{Deserialize, Serialize};
@@ -73,6 +75,11 @@ pub struct RecoveryView {
     pub candidates: Vec<RecordId>,
     /// Records that went to the dead-letter topic with no preview.
     pub unpreviewed: Vec<RecordId>,
+    pub method: Method,
+    pub ranges: Vec<OffsetRange>,
+    /// What it came upon that needs another yes, or that ended it for want of one.
+    pub finding: Option<Finding>,
+    pub account: Vec<PartitionAccount>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -90,14 +97,17 @@ impl From<&Recovery> for RecoveryView {
             saved_to: recovery.saved_to.clone(),
             records: recovery.suspects.iter().map(record).collect(),
             candidates: recovery.candidates().to_vec(),
-            unpreviewed: recovery.strays().to_vec(),
+            unpreviewed: recovery.strays().take(MOST_RECORDS).collect(),
+            method: recovery.method,
+            ranges: recovery.ranges.clone(),
+            finding: recovery.finding.clone().filter(|finding| !finding.is_accepted),
+            account: recovery.account(),
         }
     }
 }
 
 impl From<Journalled> for OperationView {
     fn from(Journalled { operation, has_traces }: Journalled) -> Self {
-        let work = operation.procedure.as_ref().map(|procedure| &procedure.work);
         let remote = operation.remote.as_ref();
         Self {
             remote: operation.remote_id().map(|id| RemoteView {
@@ -113,11 +123,7 @@ impl From<Journalled> for OperationView {
             can_cancel: operation.can_cancel(),
             can_withdraw: operation.can_withdraw(),
             can_undo: operation.undoable().is_some(),
-            recovery: if let Some(Work::Recovery(recovery)) = work {
-                Some(recovery.into())
-            } else {
-                None
-            },
+            recovery: operation.recovery().map(Into::into),
             activity: operation.activity,
             id: operation.id,
             connection: operation.connection,

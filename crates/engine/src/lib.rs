@@ -60,7 +60,7 @@ pub use crate::history::{HistoryFilter, OperationView};
 pub use crate::maintenance::WindowView;
 pub use crate::manifests::{ManifestDraft, ManifestPreview};
 pub use crate::offset_edits::{OffsetEdit, OffsetPreview};
-pub use crate::recovery::{RecoveryPreview, RecoveryRequest};
+pub use crate::recovery::{RecoveryOptions, RecoveryPreview, RecoveryRequest};
 pub use crate::report::{ReportFormat, ReportRequest};
 use crate::session::Session;
 pub use crate::streams::PartitionView;

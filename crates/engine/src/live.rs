@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use penstock_adapter::Adapter;
 use penstock_model::diagnosis::{Cause, Diagnosis, RestartHelps};
 use penstock_model::offsets::{Lag, StoredOffset};
+use penstock_model::record::Field;
 use penstock_model::watch::Severity;
 use penstock_model::watch::auto_restart::{Attempts, Condition, Policy};
 use penstock_model::workload::{Cluster, Config, Health, Part, State, Workload};
@@ -38,6 +39,8 @@ pub struct Live {
     pub gaps: Vec<String>,
     /// By workload: the offsets that were last listed on request, and when.
     pub listings: HashMap<String, (Vec<StoredOffset>, Timestamp)>,
+    /// By sink: which field its worker's converter was last taken to be for, and when.
+    pub inferred_fields: HashMap<String, (Option<Field>, Timestamp)>,
     pub lags: HashMap<String, Lag>,
     pub lag_problem: Option<Problem>,
     pub watched: Watched,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use penstock_adapter::Adapter;
-use penstock_model::operation::{Delivery, Next, Operation, Request};
+use penstock_model::operation::{Delivery, Next, Operation, Origin, Request};
 use penstock_model::redact::Redactor;
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
@@ -45,6 +45,9 @@ impl Runner {
     pub fn adopt(engine: Engine, saved: Operation, may_send: bool) -> Self {
         let mut runner = Self::unseen(engine, saved, may_send);
         runner.operation.adopted(Timestamp::now());
+        if runner.engine.origin != Origin::User {
+            runner.operation.ask_nobody();
+        }
         runner
     }
 
@@ -101,6 +104,11 @@ impl Runner {
             {
                 self.operation.cancel(Timestamp::now());
             }
+            if self.operation.open_finding().is_some()
+                && let Some(number) = self.engine.store.accepted_finding(&self.operation.id)?
+            {
+                self.operation.accept_finding(number, Timestamp::now());
+            }
             let pause = match self.operation.next(Timestamp::now()) {
                 Next::Finished => Duration::ZERO,
                 Next::Send(request) if self.may_send && self.is_fresh => {
@@ -143,7 +151,7 @@ impl Runner {
     /// Returns how long to wait before the next step.
     async fn observe(&mut self, session: &Session) -> Duration {
         let asked_at = Timestamp::now();
-        let wants = self.operation.wants();
+        let wants = self.operation.wants(asked_at);
         let look = async {
             let adapter = session.adapter().await?;
             let workload = match &self.workload {

@@ -185,7 +185,7 @@ proptest! {
         sink.config = config(&[("value.converter", "org.apache.kafka.connect.json.JsonConverter")]);
         let value = Some(text.clone().into_bytes());
         let record = Record { offset: 0, timestamp: None, key: None, value, headers: Vec::new() };
-        let fault = Checks::for_sink(&sink, false).fault(&record, &Raw);
+        let fault = Checks::for_sink(&sink, false).fault(&record, &Raw).map(|fault| fault.reason);
         prop_assert!(fault.is_none_or(|why| !why.is_empty()));
         prop_assert!(record.view(0, cut.index(text.len() + 1), &Raw).value.is_some());
     }

@@ -27,6 +27,7 @@ mod properties;
 pub mod record;
 pub mod redact;
 pub mod repair;
+pub mod sinks;
 pub mod stream;
 pub mod strimzi;
 pub mod text;

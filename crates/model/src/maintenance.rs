@@ -11,6 +11,8 @@ use crate::operation::{Kind, Operation, Outcome};
 use crate::{Problem, Result, change};
 
 pub const USUAL_GRACE_SECONDS: u32 = 30;
+/// A sink that flushes by the hour is not waited for.
+const LONGEST_FLUSH_SECONDS: u32 = 600;
 const LONGEST_GRACE_SECONDS: u32 = 86_400;
 const LONGEST_NAME: usize = 64;
 /// A pause that arrives long after it was asked for is not harmless.
@@ -55,6 +57,9 @@ pub struct Member {
     pub resume: Option<String>,
     /// What a sink had not read when it paused, if that could be measured.
     pub unread: Option<Offset>,
+    /// How long a sink holds records back before it commits them.
+    #[serde(default)]
+    pub flush_seconds: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -102,6 +107,7 @@ impl Member {
             pause,
             resume: None,
             unread: None,
+            flush_seconds: 0,
         }
     }
 
@@ -200,7 +206,15 @@ impl Window {
     }
 
     pub fn grace_ends_at(&self) -> Timestamp {
-        self.phase_since + SignedDuration::from_secs(self.grace_seconds.into())
+        self.phase_since + self.time_to_drain()
+    }
+
+    /// The grace period, after the time for which its sinks hold records back. With no grace period,
+    /// nobody wants to wait.
+    pub fn time_to_drain(&self) -> SignedDuration {
+        let held = self.members.iter().map(|member| member.flush_seconds).max().unwrap_or(0);
+        let held = if self.grace_seconds == 0 { 0 } else { held.min(LONGEST_FLUSH_SECONDS) };
+        SignedDuration::from_secs((self.grace_seconds + held).into())
     }
 
     /// Whether a process that picks it up now should pause no more.

@@ -162,6 +162,18 @@ impl Store {
         })
     }
 
+    pub fn accept_finding(&self, id: &str, number: u32) -> Result<()> {
+        const ACCEPT: &str = "UPDATE operations SET accepted_finding = ?2 WHERE id = ?1";
+        self.with(|database| database.execute(ACCEPT, params![id, number]).map(drop))
+    }
+
+    pub fn accepted_finding(&self, id: &str) -> Result<Option<u32>> {
+        const QUERY: &str = "SELECT accepted_finding FROM operations WHERE id = ?1";
+        let number =
+            self.with(|database| database.query_row(QUERY, [id], |row| row.get(0)).optional())?;
+        Ok(number.flatten())
+    }
+
     /// For an operation whose settings have been seen to be gone.
     pub fn forget_settings_left_on(&self, id: &str) -> Result<()> {
         const FORGET: &str = "UPDATE operations SET operation = json_remove(operation, '$.procedure.left_on') WHERE id = ?1";

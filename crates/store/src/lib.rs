@@ -46,6 +46,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../migrations/02-repairs-and-configs.sql")),
     M::up(include_str!("../migrations/03-keeping-watch.sql")),
     M::up(include_str!("../migrations/04-remote-operations.sql")),
+    M::up(include_str!("../migrations/05-recovery-findings.sql")),
 ];
 
 pub struct Store {

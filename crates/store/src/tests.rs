@@ -2,7 +2,9 @@ use jiff::{SignedDuration, Timestamp};
 use penstock_model::action::Action;
 use penstock_model::connect;
 use penstock_model::connection::Connection;
+use penstock_model::offsets::RecordId;
 use penstock_model::operation::{Delivery, Operation, Origin};
+use penstock_model::repair::Method;
 use penstock_model::workload::{Part, Role, State, Workload};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -261,7 +263,7 @@ fn a_database_of_the_second_format_opens_whole() {
     let versions: Vec<_> =
         store.configs(sandbox, "copy").unwrap().into_iter().map(|version| version.values).collect();
     assert_keeps(&json!(settings), &json!(store.connections().unwrap()));
-    assert_keeps(&json!(operations), &json!(journal));
+    assert_keeps(&json!(without_methods(operations)), &json!(journal));
     assert_eq!(
         json!([configs, levels[0]]),
         json!([versions, store.earlier_levels(sandbox).unwrap()])
@@ -323,6 +325,61 @@ fn a_database_of_the_fourth_format_opens_whole() {
     assert_keeps(&json!(was), &json!([store.connections().unwrap(), journal]));
     let origins = journal.iter().filter(|it| it.remote_id().is_some()).map(|it| it.origin);
     assert_eq!(Vec::from_iter(origins), [Origin::Outside, Origin::Cli, Origin::User]);
+}
+
+#[test]
+fn recoveries_of_the_fourth_format_keep_their_records_and_those_cut_off_are_rolled_back() {
+    let folder = TempDir::new().unwrap();
+    let old = rusqlite::Connection::open(folder.path().join("penstock.db")).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-4.sql")).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-4-recoveries.sql")).unwrap();
+    let was =
+        stored(&old, "SELECT operation FROM operations WHERE id LIKE 'recovery-%' ORDER BY id");
+
+    let store = Store::open(folder.path()).unwrap();
+    let read = |id| {
+        store.operations(Filter { id: Some(id), ..Filter::default() }).unwrap().remove(0).operation
+    };
+    let [diverted, pinned, tolerant, stepping] =
+        ["recovery-0", "recovery-1", "recovery-2", "recovery-3"].map(read);
+    assert_keeps(&json!(without_methods(was[..2].to_vec())), &json!([diverted, pinned]));
+    let at_20 = ["t:0:20".parse::<RecordId>().unwrap()];
+    assert_eq!(Vec::from_iter(diverted.recovery().unwrap().strays()), at_20);
+    assert_eq!(diverted.recovery().unwrap().dead_letters.as_ref().unwrap().topic, "dead");
+    assert_eq!(pinned.recovery().unwrap().candidates(), at_20);
+
+    for (operation, method, borrowed) in [
+        (tolerant, Method::DeadLetter, "errors.tolerance=all"),
+        (stepping, Method::Step, "max.poll.records=1"),
+    ] {
+        assert_eq!(operation.recovery().unwrap().method, method);
+        assert!(operation.unfinished_business().unwrap().contains(borrowed));
+        assert_eq!(json!(operation)["procedure"]["stage"], "last-look");
+    }
+}
+
+#[test]
+fn a_database_of_the_fifth_format_opens_whole() {
+    let folder = TempDir::new().unwrap();
+    let old = rusqlite::Connection::open(folder.path().join("penstock.db")).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-5.sql")).unwrap();
+    let was = stored(&old, "SELECT operation FROM operations ORDER BY place DESC");
+
+    let store = Store::open(folder.path()).unwrap();
+    let entries = store.operations(Filter::default()).unwrap().into_iter();
+    let journal: Vec<Operation> = entries.map(|entry| entry.operation).collect();
+    assert_keeps(&json!(was), &json!(journal));
+    assert!(journal.iter().filter_map(Operation::recovery).any(|it| !it.account().is_empty()));
+}
+
+/// Format 5 keeps a recovery's method, and what it has learnt, in other fields.
+fn without_methods(mut operations: Vec<Value>) -> Vec<Value> {
+    for operation in &mut operations {
+        if let Some(Value::Object(recovery)) = operation.pointer_mut("/procedure/work/of") {
+            recovery.remove("method");
+        }
+    }
+    operations
 }
 
 fn stored(database: &rusqlite::Connection, query: &str) -> Vec<Value> {

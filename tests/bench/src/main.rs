@@ -9,6 +9,7 @@ mod frames;
 mod launch;
 mod memory;
 mod records;
+mod recovery;
 mod sinks;
 mod usage;
 
@@ -34,6 +35,7 @@ enum Benchmark {
     Frames,
     Sinks,
     Records,
+    Recovery,
     Hidden,
     Memory,
 }
@@ -55,6 +57,7 @@ async fn main() -> Result<()> {
             Benchmark::Frames => frames::run(&lab).await?,
             Benchmark::Sinks => sinks::run(&lab).await?,
             Benchmark::Records => records::run(&lab).await?,
+            Benchmark::Recovery => recovery::run(&lab).await?,
             Benchmark::Hidden => memory::hidden(&lab).await?,
             Benchmark::Memory => memory::tailing(&lab, Duration::from_mins(minutes)).await?,
         }

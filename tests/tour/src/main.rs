@@ -1,10 +1,11 @@
 //! Opens the real app on the whole sandbox, and visits each screen. Run it with `./dev tour`.
 
 mod guide;
+mod recoveries;
 mod route;
 
 use std::io::{BufRead as _, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -47,6 +48,11 @@ async fn main() -> Result<()> {
     guide.follow(&window, route::strimzi).await?;
     guide.follow(&window, route::numaflow).await?;
     guide.follow(&window, route::liftbridge).await?;
+    guide.follow(&window, recoveries::mongodb).await?;
     guide.follow(&window, route::keeping_watch).await?;
+    let home = Path::new(&home);
+    guide.follow(&window, async |guide, window| recoveries::found(guide, window, home).await).await?;
+    guide.follow(&window, async |guide, window| recoveries::range(guide, window, home).await).await?;
+    guide.follow(&window, async |guide, window| recoveries::elsewhere(guide, window, home).await).await?;
     guide.finish()
 }

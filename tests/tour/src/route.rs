@@ -8,7 +8,7 @@ use crate::guide::Guide;
 const PANEL: &str = "[role=tabpanel]";
 
 /// Runs a command from the palette, by keyboard alone.
-async fn run(window: &Window, command: &str) -> Result<()> {
+pub async fn run(window: &Window, command: &str) -> Result<()> {
     window.press(&["ctrl+k"])?;
     window.see(DIALOG, "Commands").await?;
     window.write(command)?;
@@ -17,7 +17,7 @@ async fn run(window: &Window, command: &str) -> Result<()> {
     window.see_none(".palette").await
 }
 
-async fn switch_to(window: &Window, connection: &str, a_row: &str) -> Result<()> {
+pub async fn switch_to(window: &Window, connection: &str, a_row: &str) -> Result<()> {
     window.click(connection).await?;
     window.see("main .grid", a_row).await
 }
@@ -56,7 +56,7 @@ pub async fn troubleshoot(guide: &mut Guide, window: &Window) -> Result<()> {
     guide.look(window, "console").await?;
     window.click("Close the console").await?;
     run(window, "Recover").await?;
-    guide.dialog(window, "recover", "set aside").await?;
+    guide.dialog(window, "recover", "It takes about").await?;
     run(window, "Export report").await?;
     guide.dialog(window, "report", "Save").await?;
     run(window, "Edit config").await?;

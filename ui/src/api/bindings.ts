@@ -67,7 +67,7 @@ kind: string, };
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
  */
-export type BadRecord = { reason: string,
+export type BadRecord = { reason: string, evidence: Evidence,
 /**
  * Good records that wait before it on its partition.
  */
@@ -101,11 +101,6 @@ addresses: Array<string>, tls: Tls | null, };
 export type BulkItem = { workload: string, result: BulkResult, detail: string | null, };
 
 export type BulkResult = "waiting" | "running" | "done" | "failed" | "skipped";
-
-/**
- * Offsets `from..until`, among which a task's failed batch lies.
- */
-export type Candidates = { from: Offset, until: Offset, topic: string, partition: number, };
 
 /**
  * By what the operator must do. These names are public: add, never rename.
@@ -153,7 +148,7 @@ export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
 /**
  * These names are public: add, never rename.
  */
-export type ConcernKind = "offline" | "settings-left-on" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
+export type ConcernKind = "offline" | "settings-left-on" | "recovery-elsewhere" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
 
 /**
  * A config as it is typed.
@@ -362,6 +357,11 @@ export type Environment = "production" | "staging" | "development";
 export type ErrorInfo = { code: string, message: string, };
 
 /**
+ * What is known before a run. These names are public: add, never rename.
+ */
+export type Evidence = "named-by-sink" | "converter-check" | "forecast";
+
+/**
  * What a sink stands to lose if it reads nothing more. The command line prints this as JSON, so
  * its fields are public: add, never rename.
  */
@@ -391,6 +391,40 @@ export type Fact = { label: string, value: string,
 prominent: boolean, };
 
 export type Fate = "waiting" | "set-aside" | "passed";
+
+/**
+ * The command line prints this as JSON, so its fields are public: add, never rename.
+ */
+export type Finding = {
+/**
+ * A yes names the finding that it is for.
+ */
+number: number, kind: FindingKind,
+/**
+ * The code of the run's failure, if it ends here.
+ */
+code: string, message: string,
+/**
+ * The sink's own error.
+ */
+error: string,
+/**
+ * What a yes does, and what to do instead.
+ */
+advice: string,
+/**
+ * The records that the sink fails on, or is expected to.
+ */
+records: Array<RecordId>, ranges: Array<OffsetRange>,
+/**
+ * Since when it has waited for a yes, if it does now.
+ */
+waiting_since: string | null, is_accepted: boolean, };
+
+/**
+ * These names are public: add, never rename.
+ */
+export type FindingKind = "found" | "unsure" | "range" | "duplicates";
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -576,6 +610,11 @@ export type Mechanism = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEAR
 export type MemberFate = "waiting" | "left-alone" | "not-paused" | "paused" | "resumed";
 
 /**
+ * These names are public: add, never rename.
+ */
+export type Method = "step" | "dead-letter" | "range";
+
+/**
  * When a source's offsets last changed, as nearly as looks can tell.
  */
 export type Movement = {
@@ -622,6 +661,16 @@ export type OffsetPreview = { changes: Array<Shift>, steps: Array<string>, notes
  * The same edit with exact offsets, so that what is applied is what was shown.
  */
 edit: OffsetEdit, skipped: Offset | null, replayed: Offset | null, };
+
+/**
+ * The offsets `from..until`.
+ */
+export type OffsetRange = { from: Offset, until: Offset, topic: string, partition: number, };
+
+/**
+ * The offsets `from..until` of an account's partition.
+ */
+export type OffsetRun = { from: Offset, until: Offset, };
 
 export type Offsets = { "role": "sink" } & SinkOffsets | { "role": "source" } & SourceOffsets;
 
@@ -704,6 +753,19 @@ export type PartView = { id: string, label: string, state: string, status: Statu
  * Where its full log is, as a sentence.
  */
 log_place: string, };
+
+/**
+ * The command line prints this as JSON, so its fields are public: add, never rename.
+ */
+export type PartitionAccount = {
+/**
+ * The position that the run started from.
+ */
+from: Offset,
+/**
+ * Absent if the records could not be counted.
+ */
+delivered: number | null, set_aside: Array<OffsetRun>, maybe_twice: Array<OffsetRun>, topic: string, partition: number, };
 
 /**
  * One row of a sink's offsets.
@@ -791,7 +853,7 @@ export type Previewed = {
 /**
  * Absent when no check finds fault with it.
  */
-reason: string | null, record: RecordView, offset: Offset, topic: string, partition: number, };
+reason: string | null, evidence: Evidence, record: RecordView, offset: Offset, topic: string, partition: number, };
 
 export type Problem = { code: Code,
 /**
@@ -829,21 +891,33 @@ export type RecoveredRecord = { fate: Fate, offset: Offset, topic: string, parti
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
  */
-export type RecoveryPreview = { records: Array<Previewed>,
+export type RecoveryPreview = { records: Array<Previewed>, ranges: Array<OffsetRange>,
 /**
  * The other offsets that wait, all of which will be delivered.
  */
-others_waiting: Offset, steps: Array<string>, notes: Array<string>, };
+others_waiting: Offset, method: Method, why: string, estimated_seconds: number, steps: Array<string>, notes: Array<string>,
+/**
+ * What has to be accepted, or changed, before there is anything to run.
+ */
+finding: Finding | null, };
 
 export type RecoveryRequest = { connection: string, name: string,
 /**
- * With none, the run only pins down the record that the sink fails on.
+ * With none, the run begins by finding the record that the sink fails on.
  */
 records: Array<RecordId>,
 /**
- * How many waiting records a search read to find them, if one did.
+ * How many waiting records a search read to find them. Absent if a person named them.
  */
-checked: number | null, dead_letter: boolean, };
+checked: number | null,
+/**
+ * To be set aside whole, the good records too.
+ */
+ranges: Array<OffsetRange>, passes_duplicates: boolean,
+/**
+ * Absent unless the person insists on one.
+ */
+method: Method | null, };
 
 export type RecoveryView = { saved_to: string | null, records: Array<RecoveredRecord>,
 /**
@@ -853,7 +927,11 @@ candidates: Array<RecordId>,
 /**
  * Records that went to the dead-letter topic with no preview.
  */
-unpreviewed: Array<RecordId>, };
+unpreviewed: Array<RecordId>, method: Method, ranges: Array<OffsetRange>,
+/**
+ * What it came upon that needs another yes, or that ended it for want of one.
+ */
+finding: Finding | null, account: Array<PartitionAccount>, };
 
 export type RemoteStep = { name: string, state: string, };
 
@@ -1029,7 +1107,11 @@ unread: Array<Unread>, offsets_left: Offset | null,
 /**
  * These two are given with the first stretch.
  */
-notes: Array<string>, candidates: Array<Candidates>, };
+notes: Array<string>,
+/**
+ * The offsets among which a task's failed batch lies.
+ */
+candidates: Array<OffsetRange>, };
 
 /**
  * What the sidebar, the status bar and the tray show of an overview, which can be very long.
@@ -1169,7 +1251,11 @@ heights: Array<number>, rising: boolean, };
 /**
  * What is left to read of one partition.
  */
-export type Unread = { at: TopicPartition, from: Offset, until: Offset, good_so_far: Offset, };
+export type Unread = { at: TopicPartition, from: Offset, until: Offset, good_so_far: Offset,
+/**
+ * The record that the sink has named, which is listed already.
+ */
+named: Offset | null, };
 
 export type Verify = "full" | "no-hostname" | "off";
 
@@ -1210,7 +1296,11 @@ pause: string, resume: string | null,
 /**
  * What a sink had not read when it paused, if that could be measured.
  */
-unread: Offset | null, };
+unread: Offset | null,
+/**
+ * How long a sink holds records back before it commits them.
+ */
+flush_seconds: number, };
 
 export type WindowPhase = "pausing-sources" | "draining" | "pausing-sinks" | "checking" | "open" | "resuming-sinks" | "resuming-sources" | "ended";
 
@@ -1275,6 +1365,10 @@ attention: string | null,
  */
 left_on: string | null,
 /**
+ * Tells of a recovery that another Penstock is running, or has abandoned.
+ */
+recovery_elsewhere: string | null,
+/**
  * The gravest first.
  */
 concerns: Array<Concern>, trend: Trend | null, movement: Movement | null,
@@ -1314,6 +1408,10 @@ attention: string | null,
  * Settings that a recovery could not put back, and that the config still has.
  */
 left_on: string | null,
+/**
+ * Tells of a recovery that another Penstock is running, or has abandoned.
+ */
+recovery_elsewhere: string | null,
 /**
  * The gravest first.
  */
@@ -1370,6 +1468,7 @@ export type Commands = {
   restore_settings: { args: { connection: string, name: string }, result: string };
   preview_offsets: { args: { connection: string, name: string, edit: OffsetEdit }, result: OffsetPreview };
   change_offsets: { args: { connection: string, name: string, edit: OffsetEdit }, result: string };
+  accept_finding: { args: { operation: string, number: number }, result: null };
   cancel_operation: { args: { id: string }, result: null };
   overview: { args: Record<string, never>, result: Overview };
   summary: { args: Record<string, never>, result: Summary };

@@ -7,6 +7,7 @@ import { Callout, DataState } from "../common/DataState";
 import { time } from "../common/format";
 import { Trace } from "../common/Trace";
 import { Differences } from "../configs/Differences";
+import { endedOnFinding } from "../repairs/findings";
 import { RepairDetail } from "../repairs/RepairDetail";
 
 const OUTCOMES: Record<Outcome, string> = {
@@ -38,8 +39,12 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
   return (
     <>
       {outcome && (
-        <Callout tone={outcome === "unconfirmed" ? "warn" : "bad"}>
-          <h2>{HEADINGS[error_info?.code ?? ""] ?? OUTCOMES[outcome]}</h2>
+        <Callout tone={outcome === "unconfirmed" || endedOnFinding(operation) ? "warn" : "bad"}>
+          <h2>
+            {endedOnFinding(operation)
+              ? "It stopped before setting anything more aside"
+              : (HEADINGS[error_info?.code ?? ""] ?? OUTCOMES[outcome])}
+          </h2>
           <p>{error_info?.message}</p>
           <p>
             <b>{advice}</b>

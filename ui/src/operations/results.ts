@@ -3,7 +3,8 @@ import { useEffect } from "react";
 import { create } from "zustand";
 
 import { useBackend } from "../api/queries";
-import { openWorkload } from "../shell/navigation";
+import { endedOnFinding } from "../repairs/findings";
+import { openWorkload, usePlace } from "../shell/navigation";
 import { notify } from "../shell/toasts";
 
 const useAwaited = create<{ ids: string[] }>(() => ({ ids: [] }));
@@ -16,18 +17,42 @@ export function useResultToasts(): void {
   const ids = useAwaited((state) => state.ids);
   const filter = { connection: null, workload: null, limit: 100 };
   const recent = useBackend("operations", { filter }, { enabled: ids.length > 0 }).data;
+  const asking = recent?.find(
+    ({ id, recovery }) => ids.includes(id) && recovery?.finding?.waiting_since,
+  );
+  const [connection, workload, question] = [
+    asking?.connection,
+    asking?.workload,
+    asking?.recovery?.finding?.message,
+  ];
+  useEffect(() => {
+    const { place } = usePlace.getState();
+    const isInView =
+      place.page === "workload" && place.connection === connection && place.name === workload;
+    if (!connection || !workload || isInView) return;
+    const action = { label: "Answer", run: () => openWorkload(connection, workload, "operations") };
+    notify({ tone: "bad", title: `Recover needs you: ${workload}`, text: question, action });
+  }, [connection, workload, question]);
   useEffect(() => {
     const ended = recent?.filter(({ id, ended_at }) => ended_at && ids.includes(id)) ?? [];
     if (ended.length === 0) return;
     useAwaited.setState({
       ids: ids.filter((id) => !ended.some((operation) => operation.id === id)),
     });
-    for (const { connection, workload, title, outcome, error_info, note } of ended) {
+    for (const operation of ended) {
+      const { connection, workload, title, outcome, error_info, note } = operation;
       const action = {
         label: "Show the operation",
         run: () => openWorkload(connection, workload, "operations"),
       };
-      if (error_info)
+      if (endedOnFinding(operation))
+        notify({
+          tone: "quiet",
+          title: `${title} needs you: ${workload}`,
+          text: error_info?.message,
+          action,
+        });
+      else if (error_info)
         notify({
           tone: "bad",
           title: `${title} ${outcome === "unconfirmed" ? "is not confirmed" : "did not work"}: ${workload}`,

@@ -1,13 +1,17 @@
+import { useMutation } from "@tanstack/react-query";
 import { LoaderCircle } from "lucide-react";
 
 import { call } from "../api/backend";
-import type { ConnectionView, WorkloadDetail } from "../api/bindings";
+import type { ConnectionView, Finding, OperationView, WorkloadDetail } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
 import { Confirm } from "../common/Confirm";
 import { Callout } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
 import { Badge } from "../common/StatusBadge";
+import { notifyFailure } from "../shell/toasts";
+import { acceptLabel } from "./findings";
+import { FoundRecords } from "./FoundRecords";
 import { follow, Target } from "./Plan";
 import { CancelButton } from "./RepairDetail";
 
@@ -23,6 +27,9 @@ export function RepairBanner({
     (running) => running.connection === connection && running.workload === detail.name,
   );
   if (!operation) return null;
+  const finding = operation.recovery?.finding;
+  if (finding?.waiting_since)
+    return <Question key={finding.number} operation={operation} finding={finding} />;
   return (
     <div className="bar">
       <div className="callout repairing row" role="status">
@@ -34,15 +41,47 @@ export function RepairBanner({
   );
 }
 
+/** The connector stays stopped until this is answered, or ten minutes have passed. */
+function Question({ operation, finding }: { operation: OperationView; finding: Finding }) {
+  const answer = useMutation({
+    mutationFn: () => call("accept_finding", { operation: operation.id, number: finding.number }),
+    onError: notifyFailure,
+  });
+  return (
+    <div className="bar failure" role="group" aria-label="Finding">
+      <Callout tone="warn">
+        <h2 className="cause">{finding.message}</h2>
+        <FoundRecords
+          connection={operation.connection}
+          name={operation.workload}
+          records={finding.records}
+        />
+        <code className="quiet reason">{finding.error}</code>
+        <p>{finding.advice} The connector is stopped until you answer.</p>
+        <div className="row">
+          <Button
+            look={finding.kind === "range" ? "danger" : "primary"}
+            aria-disabled={answer.isPending || answer.isSuccess}
+            onClick={() => (answer.isIdle || answer.isError ? answer.mutate() : undefined)}
+          >
+            {acceptLabel(finding)}
+          </Button>
+          <CancelButton operation={operation} />
+        </div>
+      </Callout>
+    </div>
+  );
+}
+
+/** Settings that a recovery has on the connector, and that no operation here will put back. */
 export function LeftOnAlert({
   connection,
-  name,
-  settings,
+  detail: { name, left_on, recovery_elsewhere },
 }: {
   connection: ConnectionView;
-  name: string;
-  settings: string;
+  detail: WorkloadDetail;
 }) {
+  if (!left_on && !recovery_elsewhere) return null;
   const run = async () =>
     follow(
       connection.id,
@@ -54,25 +93,36 @@ export function LeftOnAlert({
       <Confirm
         title={`Restore the settings of ${name}?`}
         verb="Restore settings"
-        careful={connection.environment === "production"}
+        careful={!left_on || connection.environment === "production"}
         run={run}
       >
         <Target connection={connection} />
+        {!left_on && (
+          <p>
+            <b>If somebody is still running that recovery, this ends it.</b> Ask them first.
+          </p>
+        )}
         <p className="wrap">
-          This undoes {settings}, and keeps the rest of the config. If the recovery stopped the
-          connector, it starts again.
+          This undoes {left_on ?? "its settings"}, and keeps the rest of the config. If the recovery
+          stopped the connector, it starts again.
         </p>
       </Confirm>,
     );
   return (
     <div className="bar">
-      <Callout tone="bad">
-        <p>
-          <b>A recovery could not put the config back.</b> The connector still has{" "}
-          <code>{settings}</code>.
-        </p>
+      <Callout tone={left_on ? "bad" : "warn"}>
+        {left_on ? (
+          <p>
+            <b>A recovery could not put the config back.</b> The connector still has{" "}
+            <code>{left_on}</code>.
+          </p>
+        ) : (
+          <p>
+            <b>{recovery_elsewhere}.</b> Its tasks stop and fail on purpose until that ends.
+          </p>
+        )}
         <div className="row">
-          <Button look="primary" onClick={ask}>
+          <Button look={left_on ? "primary" : undefined} onClick={ask}>
             Restore settings…
           </Button>
         </div>

@@ -1,23 +1,18 @@
-// What a repair's entry in the history offers: Cancel, Undo, its file, and the records to pick from.
+// What a repair's entry in the history offers: Cancel, Undo, its account and file, and a way on.
 import "./repairs.css";
 
 import { Undo2 } from "lucide-react";
 
 import { call } from "../api/backend";
-import type { ConnectionView, OperationView, RecordId } from "../api/bindings";
+import type { ConnectionView, OperationView, RecordId, RecoveryView } from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { Button, CopyButton } from "../common/Button";
 import { openDialog } from "../common/Dialog";
-import { partitionName } from "../common/format";
-import { columnWidths } from "../common/Grid";
-import { preview } from "../console/payload";
-import { openWorkload } from "../shell/navigation";
 import { notifyFailure } from "../shell/toasts";
+import { Account } from "./Account";
+import { FoundRecords } from "./FoundRecords";
 import { OffsetsPreview } from "./OffsetsPreview";
 import { RecoverDialog } from "./RecoverDialog";
-
-/** Each takes a read of its own. */
-const MOST_PEEKS = 24;
 
 export function CancelButton({ operation }: { operation: OperationView }) {
   const cancel = () => void call("cancel_operation", { id: operation.id }).catch(notifyFailure);
@@ -26,7 +21,7 @@ export function CancelButton({ operation }: { operation: OperationView }) {
 }
 
 export function RepairDetail({ operation }: { operation: OperationView }) {
-  const { id, workload: name, recovery, can_cancel, can_undo } = operation;
+  const { id, workload: name, recovery, ended_at, can_cancel, can_undo } = operation;
   const connection = useBackend("connections", {}).data?.find(
     (saved) => saved.id === operation.connection,
   );
@@ -38,8 +33,11 @@ export function RepairDetail({ operation }: { operation: OperationView }) {
     );
   return (
     <>
-      {recovery && recovery.candidates.length > 0 && (
-        <Candidates connection={connection} name={name} records={recovery.candidates} />
+      {recovery && ended_at && (
+        <>
+          <Candidates connection={connection} name={name} recovery={recovery} />
+          <Account account={recovery.account} />
+        </>
       )}
       {(can_cancel || can_undo || file) && (
         <div className="row">
@@ -56,66 +54,40 @@ export function RepairDetail({ operation }: { operation: OperationView }) {
   );
 }
 
+/** What a run found and nobody said yes to. The next run takes what this one had left with it. */
 function Candidates({
   connection,
   name,
-  records,
+  recovery: { candidates, records, finding },
 }: {
   connection: ConnectionView;
   name: string;
-  records: RecordId[];
+  recovery: RecoveryView;
 }) {
-  return (
-    <section
-      className="preview"
-      aria-label="Candidates"
-      style={columnWidths(["minmax(120px, auto)", "minmax(0, 1fr)", "auto"])}
-    >
-      {records.map((id, index) => (
-        <div key={partitionName(id)} className="line">
-          <button
-            type="button"
-            className="link code"
-            onClick={() => openWorkload(connection.id, name, "operations", id)}
-          >
-            {partitionName(id)} at {id.offset}
-          </button>
-          <code className="clip">
-            {index < MOST_PEEKS && <Peek connection={connection.id} id={id} />}
-          </code>
-          <Button
-            look="plain"
-            className="accent"
-            onClick={() =>
-              openDialog(<RecoverDialog connection={connection} name={name} picked={id} />)
-            }
-          >
-            Set this one aside…
-          </Button>
-        </div>
-      ))}
-    </section>
+  const waiting = records.filter(({ fate }) => fate === "waiting");
+  const isChoice = !finding || finding.records.length === 0;
+  const recover = (chosen: RecordId[]) =>
+    openDialog(
+      <RecoverDialog connection={connection} name={name} picked={[...waiting, ...chosen]} />,
+    );
+  const pick = (id: RecordId) => (
+    <Button look="plain" className="accent" onClick={() => recover([id])}>
+      Set this one aside…
+    </Button>
   );
-}
-
-function Peek({
-  connection,
-  id: { topic, partition, offset },
-}: {
-  connection: string;
-  id: RecordId;
-}) {
-  const query = {
-    connection,
-    topic,
-    partition,
-    from: offset,
-    contains: "",
-    ignore_case: false,
-    filter: "",
-  };
-  const record = useBackend("read_topic", {
-    request: { query, spans: null, follow: false, limit: 1 },
-  }).data?.records[0];
-  return record?.offset === offset && preview(record.value);
+  return (
+    <>
+      <FoundRecords
+        connection={connection.id}
+        name={name}
+        records={candidates}
+        action={isChoice ? pick : undefined}
+      />
+      {!isChoice && (
+        <div className="row">
+          <Button onClick={() => recover(candidates)}>Go on from here…</Button>
+        </div>
+      )}
+    </>
+  );
 }

@@ -2,7 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 
 import { call } from "../api/backend";
-import type { BadRecord, Candidates, Offset, TopicPartition, Unread } from "../api/bindings";
+import type { BadRecord, Offset, OffsetRange, TopicPartition, Unread } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { count, offset, partitionName } from "../common/format";
 import { whenVisible } from "../common/visibility";
@@ -78,7 +78,7 @@ export function BadRecords({ search, inspect }: { search: Search; inspect: Inspe
   );
   const bad = (record: BadRecord) =>
     link(`${partitionName(record)} at ${record.offset}`, record, record.offset);
-  const among = (range: Candidates) =>
+  const among = (range: OffsetRange) =>
     link(
       `${partitionName(range)} ${range.from} to ${String(BigInt(range.until) - 1n)}`,
       range,
@@ -89,7 +89,8 @@ export function BadRecords({ search, inspect }: { search: Search; inspect: Inspe
     <div className="bad-records" role="group" aria-label="Bad records">
       {first && (
         <p>
-          The bad record is {bad(first)}. {first.reason}.{" "}
+          {first.evidence === "forecast" ? "The bad record is probably" : "The bad record is"}{" "}
+          {bad(first)}. {first.reason}.{" "}
           {good > 0 &&
             `${count(good, "good record")} before it ${good === 1 ? "has" : "have"} not been committed.`}
         </p>
@@ -102,7 +103,7 @@ export function BadRecords({ search, inspect }: { search: Search; inspect: Inspe
       )}
       {!first && !isSearching && !problem && !left && candidates.length > 0 && (
         <p className="links">
-          The record cannot be picked out from here. It is normally among:{" "}
+          Penstock cannot tell which record is bad without running the sink. It is normally among:{" "}
           {candidates.slice(0, MOST_LISTED * 2).map(among)}
         </p>
       )}

@@ -180,9 +180,7 @@ function Contents({
         <BrokerWarning connection={connection} problem={detail.lag_problem} />
       )}
       <SummaryCard traits={traits} detail={detail} />
-      {detail.left_on && (
-        <LeftOnAlert connection={connection} name={name} settings={detail.left_on} />
-      )}
+      <LeftOnAlert connection={connection} detail={detail} />
       {detail.status === "updating" ? (
         <RepairBanner connection={connection.id} detail={detail} />
       ) : (

@@ -13,6 +13,7 @@ const row = (
   status,
   attention,
   left_on: null,
+  recovery_elsewhere: null,
   concerns: [],
   trend: null,
   movement: null,

@@ -8,13 +8,16 @@ use jiff::Timestamp;
 use penstock_model::action::Action;
 use penstock_model::maintenance::{Fate, Member, Phase, Window};
 use penstock_model::offsets::{Offset, PartitionOffsets};
-use penstock_model::operation::Operation;
+use penstock_model::operation::{Operation, Since};
+use penstock_model::sinks::ControlTopic;
 use penstock_model::watch::auto_restart::Condition;
-use penstock_model::workload::State;
+use penstock_model::workload::{State, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, new_id};
 
 use crate::gate::{AT_ONCE, Errand};
+use crate::looks::second_phase;
+use crate::session::Session;
 use crate::watch::survey;
 use crate::{Change, Engine};
 
@@ -237,7 +240,7 @@ impl Driver {
             Ok(())
         };
         let left = Timestamp::now().duration_until(self.window.grace_ends_at());
-        let grace = Duration::from_secs(self.window.grace_seconds.into());
+        let grace = self.window.time_to_drain().unsigned_abs();
         tokio::time::timeout(Duration::try_from(left).unwrap_or_default().min(grace), drained)
             .await
             .unwrap_or(Ok(()))
@@ -268,9 +271,17 @@ impl Driver {
             for name in sinks {
                 workloads.extend(self.engine.known(&session, name).await.map(|seen| seen.workload));
             }
-            survey(&session, &workloads).await
+            let mut sinks = survey(&session, &workloads).await?.0;
+            let mut committing = Vec::new();
+            for sink in &sinks {
+                if is_between_phases(&session, &sink.workload).await {
+                    committing.push(sink.workload.id.clone());
+                }
+            }
+            sinks.retain(|sink| !committing.contains(&sink.workload.id));
+            Ok::<_, Problem>(sinks)
         };
-        let surveyed = measure.await.unwrap_or_default().0.into_iter();
+        let surveyed = measure.await.unwrap_or_default().into_iter();
         let total = |rows: &[PartitionOffsets]| {
             rows.iter()
                 .map(PartitionOffsets::unread)
@@ -281,6 +292,13 @@ impl Driver {
             .filter_map(|sink| Some((sink.workload.id.clone(), Offset(total(&sink.rows)?))))
             .collect()
     }
+}
+
+/// A two-phase sink's positions pass its rows before the table has them, so they measure nothing then.
+async fn is_between_phases(session: &Session, sink: &Workload) -> bool {
+    let Some(control) = ControlTopic::of(sink) else { return false };
+    let since = Since::Time(Timestamp::now() - control.cycle);
+    !second_phase(session, control, since).await.is_ok_and(|phase| phase.uncommitted.events == 0)
 }
 
 fn are_drained(sinks: &[String], unread: &HashMap<String, Offset>) -> bool {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use penstock_model::maintenance::{Member, Phase, Window};
+use penstock_model::sinks::Sink;
 use penstock_model::workload::Role;
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{StoredWindow, new_id};
@@ -53,8 +54,13 @@ impl Engine {
         }
         let mut members = Vec::new();
         for workload in self.select(&session, &selection).await? {
-            let is_sink = self.known(&session, &workload).await?.workload.role == Role::Sink;
-            members.push(Member::new(workload, is_sink, new_id()));
+            let known = self.known(&session, &workload).await?.workload;
+            let flush_seconds =
+                Sink::of(&known.config).flush_time().as_secs().try_into().unwrap_or(u32::MAX);
+            members.push(Member {
+                flush_seconds,
+                ..Member::new(workload, known.role == Role::Sink, new_id())
+            });
         }
         let window =
             Window::begin(new_id(), session.id(), &name, grace_seconds, members, Timestamp::now())?;

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use penstock_model::Result;
 use penstock_model::operation::Operation;
-use penstock_model::text::capitalise;
+use penstock_model::repair::{Borrowed, Marker};
+use penstock_model::text::{capitalise, utc};
 use penstock_model::watch::auto_restart::{Condition, Obstacle, Standing};
 use penstock_model::watch::{Concern, ConcernKind, Severity};
 use penstock_model::workload::Status;
@@ -26,6 +27,7 @@ pub struct Circumstances {
     pub open_windows: usize,
     pub now: Timestamp,
     left_on: LeftOn,
+    connection: String,
     read_only: bool,
 }
 
@@ -44,6 +46,7 @@ impl Engine {
             open_windows,
             now: Timestamp::now(),
             left_on: self.settings_left_on(session.id())?,
+            connection: session.id().to_owned(),
             read_only: session.connection.settings.read_only,
         })
     }
@@ -58,7 +61,10 @@ impl Circumstances {
         let obstacles = [
             (self.read_only, Obstacle::ReadOnly),
             (self.windows.contains_key(name), Obstacle::Maintenance),
-            (self.holders.contains_key(name), Obstacle::Operation),
+            (
+                self.holders.contains_key(name) || Marker::of(&seen.workload.config).is_some(),
+                Obstacle::Operation,
+            ),
             (live.is_stale(Some(seen.asked_at)), Obstacle::Stale),
         ];
         let obstacle =
@@ -79,6 +85,18 @@ impl Circumstances {
         (!left.is_empty()).then(|| left.to_string())
     }
 
+    /// Tells of a recovery that another Penstock has marked the connector for. This one's are in its journal.
+    pub fn recovery_elsewhere(&self, seen: &Seen) -> Option<String> {
+        let config = &seen.workload.config;
+        let marker = Marker::of(config).filter(|marker| marker.owner != self.connection)?;
+        let is_free = !self.holders.contains_key(&seen.workload.id);
+        let settings = Borrowed::marked_in(config).filter(|_| is_free)?;
+        Some(format!(
+            "Another Penstock began a recovery at {}, and has set {settings}",
+            utc(marker.since)
+        ))
+    }
+
     /// The gravest first.
     pub fn concerns(&self, seen: &Seen, live: &Live) -> Vec<Concern> {
         let name = &seen.workload.id;
@@ -87,6 +105,11 @@ impl Circumstances {
         if let Some(left) = self.left_on(seen) {
             concerns.push(alarm(ConcernKind::SettingsLeftOn, format!("A recovery left {left} on")));
         }
+        let elsewhere = self.recovery_elsewhere(seen);
+        concerns.extend(
+            elsewhere
+                .map(|text| Concern::new(ConcernKind::RecoveryElsewhere, Severity::Warning, text)),
+        );
         concerns.extend(seen.failure.clone().map(|failure| alarm(ConcernKind::Failed, failure)));
         if self.standing(seen, live) == Standing::UsedUp {
             let text = "Auto-restart has given up: a manual restart is needed".to_owned();

@@ -115,6 +115,7 @@ mod tests {
             lag: None,
             attention: None,
             left_on: None,
+            recovery_elsewhere: None,
             concerns: Vec::new(),
             trend: None,
             movement: None,

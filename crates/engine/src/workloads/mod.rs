@@ -60,6 +60,8 @@ pub struct WorkloadRow {
     pub attention: Option<String>,
     /// Settings that a recovery could not put back, and that the config still has.
     pub left_on: Option<String>,
+    /// Tells of a recovery that another Penstock is running, or has abandoned.
+    pub recovery_elsewhere: Option<String>,
     /// The gravest first.
     pub concerns: Vec<Concern>,
     pub trend: Option<Trend>,
@@ -293,6 +295,7 @@ fn row(session: &Session, seen: &Seen, around: &Circumstances, live: &Live) -> W
             .or_else(|| concerns.first().map(|concern| concern.text.clone()))
             .or_else(|| seen.health.note.as_deref().map(capitalise)),
         left_on,
+        recovery_elsewhere: around.recovery_elsewhere(seen),
         concerns,
         trend: trail.and_then(|trail| trail.trend(session.connection.settings.commit_interval())),
         movement: live.watched.vitals.sources.get(&workload.id).map(|source| source.movement),

@@ -4,7 +4,7 @@ use super::Feature;
 use crate::action::{Action, Order};
 use crate::configs::Edit;
 use crate::operation::{Kind, Plan, Request, Step};
-use crate::repair::{Method, Procedure, Recovery, Work};
+use crate::repair::{Marker, Procedure, Work};
 use crate::workload::{Cluster, Role, State, Workload};
 use crate::{Code, Problem, Result};
 
@@ -18,6 +18,18 @@ pub fn check(action: Action, connector: &Workload, cluster: &Cluster) -> Result<
         Action::Stop => Feature::STOP.check(cluster)?,
         Action::AlterOffsets => Feature::ALTER_OFFSETS.check(cluster)?,
         _ => {}
+    }
+    let runs_its_tasks = matches!(
+        action,
+        Action::Resume
+            | Action::Restart
+            | Action::RestartFailed
+            | Action::RestartPart
+            | Action::Recover
+            | Action::AlterOffsets
+    );
+    if let Some(marker) = Marker::of(&connector.config).filter(|_| runs_its_tasks) {
+        return Err(marker.refusal());
     }
     let has_failed_task = connector.parts_in(&Failed) > 0;
     let has_failed = connector.failed_parts().next().is_some();
@@ -130,18 +142,7 @@ fn repair(work: Work, connector: &Workload, cluster: &Cluster, seconds: u32) -> 
         Work::Offsets(change) if change.is_undo => (Kind::AlterOffsets, "Undo a change of offsets"),
         Work::Offsets(_) => (Kind::AlterOffsets, "Alter offsets"),
         Work::Restore { .. } => (Kind::Recover, "Restore settings"),
-        Work::Recovery(Recovery { method: Method::DeadLetter(_), .. }) => {
-            (Kind::Recover, "Recover by dead letter")
-        }
-        Work::Recovery(recovery) => {
-            Feature::SKIP_RECORDS
-                .check(cluster)
-                .map_err(|why| why.remedy("Use dead-letter instead."))?;
-            (
-                Kind::Recover,
-                if recovery.suspects.is_empty() { "Pin down the bad record" } else { "Recover" },
-            )
-        }
+        Work::Recovery(_) => (Kind::Recover, "Recover"),
     };
     let procedure = Procedure::new(work, connector, Feature::STOP.check(cluster).is_ok(), seconds);
     Ok(Plan { kind, title: title.to_owned(), steps: Vec::new(), procedure: Some(procedure) })

@@ -1,6 +1,8 @@
 //! What each action does to a connector.
 
 use crate::action::{Action, Effect};
+use crate::operation::rewrite_warning;
+use crate::sinks::ControlTopic;
 use crate::workload::{State, Workload};
 
 /// A repair has a preview of its own, and so no text here.
@@ -38,5 +40,12 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
         }
         _ => "",
     };
-    Effect::new(action, text, None)
+    let restarts = matches!(action, Action::Restart | Action::RestartFailed | Action::RestartPart);
+    let ends_tasks = restarts || matches!(action, Action::Stop | Action::Update | Action::Delete);
+    let wait = match ControlTopic::of(connector) {
+        Some(_) if ends_tasks => " Penstock first waits until what it has written is in the table.",
+        _ => "",
+    };
+    let warning = restarts.then(|| rewrite_warning(connector)).flatten();
+    Effect::new(action, format!("{text}{wait}"), warning)
 }

@@ -9,7 +9,7 @@ use crate::operation::{
 use crate::text::{capitalise, count, join};
 use crate::workload::State;
 
-/// A task that is going to fail again typically runs for half a second first.
+/// A task that is going to fail again typically works for half a second first.
 const STAY_UP: SignedDuration = SignedDuration::from_secs(3);
 /// Status can show the old states for a while after a restart. A part can also fail again between
 /// two looks, which is far more common than status this late, and must not hold the connector for
@@ -29,6 +29,7 @@ pub fn judge(step: &Step, before: &Observation, now: &Observation) -> Judgement 
         Request::Resume if step.brief => case.begin_running(),
         Request::Resume => case.resume(),
         Request::Stop => case.stop(),
+        Request::Restart { .. } if step.brief => case.begin_running(),
         Request::Restart { targets, .. } => case.restart(targets),
         Request::RestartPart { part } => case.restart(std::slice::from_ref(part)),
         Request::Save { .. } => case.saved(),
@@ -112,6 +113,14 @@ impl Case<'_> {
     }
 
     fn resume(&self) -> Judgement {
+        let state = &self.now.own.state;
+        if self.step.moved && *state == State::Stopped && self.now.parts.is_empty() {
+            let message = "Something else stopped the connector as it was starting.".to_owned();
+            let advice = "It was left so. Find out what stopped it before you retry.";
+            let failure = Failure::new(Outcome::Partial, "ChangedOutside", message, advice);
+            let summary = "The connector is STOPPED again".to_owned();
+            return Judgement { verdict: Verdict::Failed(failure), summary, hold: STAY_UP };
+        }
         let targets: Parts = self.now.all_parts().filter(|part| !self.had_failed(part)).collect();
         self.come_up(&targets, &[State::Running], self.still_failed())
     }

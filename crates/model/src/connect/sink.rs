@@ -1,18 +1,10 @@
 //! How a sink connector reads from Kafka, as far as its config tells.
 
-use jiff::SignedDuration;
-
 use crate::offsets::{Subscription, Topics};
+use crate::sinks::Sink;
 use crate::workload::{Role, Workload};
 
 const BROKERS: &str = "consumer.override.bootstrap.servers";
-/// Settings by which the S3, Iceberg and Snowflake sinks put commits off, with their unit in ms.
-const HOLDS_RECORDS: [(&str, i64); 4] = [
-    ("rotate.schedule.interval.ms", 1),
-    ("rotate.interval.ms", 1),
-    ("iceberg.control.commit.interval-ms", 1),
-    ("buffer.flush.time", 1000),
-];
 
 pub fn subscription(connector: &Workload) -> Option<Subscription> {
     if connector.role != Role::Sink {
@@ -31,18 +23,20 @@ pub fn subscription(connector: &Workload) -> Option<Subscription> {
         (None, Some(pattern)) if !pattern.contains("${") => Topics::Pattern(pattern.to_owned()),
         _ => Topics::Hidden,
     };
-    let number = |key| setting(key)?.parse::<u32>().ok().map(i64::from);
-    let longest_hold =
-        HOLDS_RECORDS.iter().filter_map(|(key, unit)| Some(number(key)? * unit)).max();
+    let sink = Sink::of(&connector.config);
+    let offset_reset = setting("consumer.override.auto.offset.reset").map(str::to_lowercase);
+    let isolation_level = setting("consumer.override.isolation.level");
     Some(Subscription {
-        buffers_records: number("flush.size").unwrap_or(0),
-        buffers_for: SignedDuration::from_millis(longest_hold.unwrap_or(0)),
+        buffers_records: sink.flush_records(),
+        buffers_for: sink.flush_time(),
         group: setting("consumer.override.group.id")
             .map_or_else(|| format!("connect-{}", connector.own_name()), str::to_owned),
         topics,
         client_id_prefix: format!("connector-consumer-{}-", connector.own_name()),
-        from_latest: setting("consumer.override.auto.offset.reset") == Some("latest"),
-        only_committed: setting("consumer.override.isolation.level") == Some("read_committed"),
+        from_latest: offset_reset.as_deref() == Some("latest"),
+        offset_reset: offset_reset.filter(|reset| reset != "earliest"),
+        only_committed: isolation_level == Some("read_committed"),
+        has_isolation_level: isolation_level.is_some(),
         brokers: setting(BROKERS).map(|brokers| (BROKERS, brokers.to_owned())),
         worker_brokers: None,
     })

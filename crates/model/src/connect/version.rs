@@ -43,7 +43,6 @@ impl Feature {
     pub const READ_OFFSETS: Self =
         Self { name: "Reading offsets from Connect", since: Version(3, 5) };
     pub const ALTER_OFFSETS: Self = Self { name: "Changing offsets", since: Version(3, 6) };
-    pub const SKIP_RECORDS: Self = Self { name: "Step and skip", since: Version(3, 6) };
     /// Kafka Connect has had it for longer.
     pub const RESTART_FAILED_ON_MSK: Self =
         Self { name: "Restarting only the failed tasks", since: Version(3, 7) };

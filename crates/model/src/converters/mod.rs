@@ -1,15 +1,18 @@
 //! Predicts which records a sink's converters will refuse.
 //!
 //! Calling a good record bad is the worse mistake, so whatever cannot be checked from here passes,
-//! and a note says so.
+//! and a note says so. Only a check that is the converter's equal is more than a forecast.
 
 mod envelope;
+mod inference;
 mod jackson;
 #[cfg(test)]
 mod tests;
 
+use self::inference::{Inferred, blamed_field, failed_converter};
 use crate::diagnosis::{Cause, diagnose};
 use crate::record::{Decode, Field, Record, SchemaFormat, frame};
+use crate::repair::Evidence;
 use crate::trace::Trace;
 use crate::workload::{Config, Workload};
 
@@ -30,8 +33,9 @@ enum Converter {
     Unknown,
 }
 
-/// A consumer's default for `max.poll.records`.
-const POLL_RECORDS: i64 = 500;
+/// The packages of the converters that the tests hold these checks against.
+const TESTED_PACKAGES: [&str; 2] =
+    ["org.apache.kafka.connect.json.", "org.apache.kafka.connect.converters."];
 const NUMBERS: [(&str, usize); 5] = [
     ("ShortConverter", 2),
     ("IntegerConverter", 4),
@@ -49,45 +53,105 @@ const FRAMED: [(&str, SchemaFormat); 3] = [
 pub struct Checks {
     key: Converter,
     value: Converter,
+    /// The fields whose check is their converter's equal.
+    certain: Vec<Field>,
+    /// The one of those that alone can explain the failure.
+    blamed: Option<Field>,
     /// What the sink itself has failed for want of.
     needs: Option<Field>,
-    /// What was inferred, and what is not checked.
-    pub notes: Vec<String>,
-    /// How many records are converted before any is delivered.
-    pub batch: i64,
+    /// Whether the sink has failed for want of a schema. Its registry may not be the connection's.
+    lacks_a_schema: bool,
+    has_registry: bool,
+    inferred: Option<Inferred>,
+    inference: Option<String>,
+}
+
+/// Why a sink is expected to fail on a record.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub reason: String,
+    /// Whether the check is the converter's equal.
+    pub is_certain: bool,
+    pub evidence: Evidence,
+}
+
+impl Fault {
+    fn forecast(reason: String) -> Self {
+        Self { reason, is_certain: false, evidence: Evidence::Forecast }
+    }
+
+    /// For a record that the sink may never be given.
+    #[must_use]
+    pub fn if_aborted(self) -> Self {
+        Self::forecast(format!(
+            "{}. Its transaction was not committed, so a worker with isolation.level=read_committed passes it",
+            self.reason
+        ))
+    }
 }
 
 impl Checks {
     pub fn for_sink(sink: &Workload, has_registry: bool) -> Self {
+        const FIELDS: [Field; 2] = [Field::Value, Field::Key];
+        let config = &sink.config;
         let trace = sink.failed_parts().find_map(|part| part.trace.as_ref());
-        let diagnosis = trace.map(|trace| diagnose(trace, &sink.config));
-        let batch = sink
-            .config
-            .get("consumer.override.max.poll.records")
-            .and_then(|n| n.trim().parse().ok());
+        let diagnosis = trace.map(|trace| diagnose(trace, config));
+        let cause = diagnosis.as_ref().map(|diagnosis| diagnosis.cause);
         let mut checks = Self {
-            key: Converter::configured(Field::Key, &sink.config),
-            value: Converter::configured(Field::Value, &sink.config),
-            needs: diagnosis.as_ref().and_then(|diagnosis| diagnosis.needs),
-            notes: Vec::new(),
-            batch: batch.unwrap_or(POLL_RECORDS),
+            key: Converter::configured(Field::Key, config),
+            value: Converter::configured(Field::Value, config),
+            certain: FIELDS.into_iter().filter(|field| is_tested(*field, config)).collect(),
+            blamed: None,
+            needs: diagnosis.and_then(|diagnosis| diagnosis.needs),
+            lacks_a_schema: cause == Some(Cause::SchemaNotFound),
+            has_registry,
+            inferred: None,
+            inference: None,
         };
         let is_a_converters =
-            |cause| matches!(cause, Cause::ConverterMismatch | Cause::SchemaRejected);
-        if let Some(trace) =
-            trace.filter(|_| diagnosis.is_some_and(|diagnosis| is_a_converters(diagnosis.cause)))
-        {
-            checks.infer(trace, &sink.config);
-        }
-        for (field, converter) in [(Field::Key, &checks.key), (Field::Value, &checks.value)] {
-            checks.notes.extend(match converter {
-                Converter::Framed(name, _) if has_registry => Some(format!("The {field} is checked with this connection's schema registry, which is taken to be the one that {name} uses.")),
-                Converter::Framed(name, _) => Some(format!("{name} is checked only for its frame. With a schema registry in the connection, the {field} is checked against its schema too.")),
-                Converter::Unknown => Some(format!("The {field} converter is set on the worker, or is one that Penstock does not know, so {field}s are not checked.")),
-                _ => None,
-            });
+            matches!(cause, Some(Cause::ConverterMismatch | Cause::SchemaRejected));
+        let trace = trace.filter(|_| is_a_converters).map_or("", Trace::unmasked);
+        let Some(name) = failed_converter(trace) else { return checks };
+
+        let is_it = |field: &Field| {
+            class_of(*field, config).is_some_and(|class| simple_name(class) == name)
+        };
+        let is_only_suspect = |field: &Field| match blamed_field(trace) {
+            Some(blamed) => blamed == *field,
+            None => FIELDS
+                .iter()
+                .all(|other| other == field || *checks.of(*other) == Converter::Lenient),
+        };
+        checks.blamed = checks.certain.iter().copied().filter(is_it).find(is_only_suspect);
+        if !FIELDS.iter().any(is_it) {
+            let unset = FIELDS.into_iter().filter(|field| class_of(*field, config).is_none());
+            checks.inferred = Inferred::from(name, trace, unset.collect());
         }
         checks
+    }
+
+    fn of(&self, field: Field) -> &Converter {
+        if field == Field::Key { &self.key } else { &self.value }
+    }
+
+    /// What was inferred, and what is not checked.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |field: Field| match self.of(field) {
+            Converter::Framed(name, _) if self.has_registry => Some(format!(
+                "The {field} is checked with this connection's schema registry, which is taken to be the one that {name} uses."
+            )),
+            Converter::Framed(name, _) => Some(format!(
+                "{name} is checked only for its frame. With a schema registry in the connection, the {field} is checked against its schema too."
+            )),
+            Converter::Unknown => Some(format!(
+                "The {field} converter is set on the worker, or is one that Penstock does not know, so {field}s are not checked."
+            )),
+            _ => None,
+        };
+        [self.inference.clone(), note(Field::Key), note(Field::Value)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Whether any record could fail them.
@@ -97,66 +161,57 @@ impl Checks {
         checks(&self.key) || checks(&self.value) || self.needs.is_some()
     }
 
-    /// Why the sink will fail on this record, if it will.
-    pub fn fault(&self, record: &Record, decoder: &dyn Decode) -> Option<String> {
-        let fields =
-            [(Field::Key, &self.key, &record.key), (Field::Value, &self.value, &record.value)];
-        fields.into_iter().find_map(|(field, converter, bytes)| match bytes {
-            None => (self.needs == Some(field))
-                .then(|| format!("It has no {field}, and the sink needs one")),
-            // Newer serializers can put the schema id in a header, and leave the frame out.
-            Some(_)
-                if matches!(converter, Converter::Framed(..))
-                    && has_header(record, &format!("__{field}_schema_id")) =>
-            {
-                None
-            }
-            Some(bytes) => converter
-                .check(bytes, decoder)
-                .err()
-                .map(|(name, why)| format!("{name} cannot read the {field}: {why}")),
-        })
+    /// Whether a check that is the converter's equal refuses it.
+    pub fn is_sure_of(&self, record: &Record, decoder: &dyn Decode) -> bool {
+        self.fault(record, decoder).is_some_and(|fault| fault.is_certain)
     }
 
-    /// A converter that is set only on the worker shows in the trace of its failure.
-    fn infer(&mut self, trace: &Trace, config: &Config) {
-        let trace = trace.unmasked();
-        let mut names = NUMBERS
-            .iter()
-            .map(|(name, _)| *name)
-            .chain(FRAMED.map(|(name, _)| name))
-            .chain(["JsonConverter"]);
-        let Some(name) = names.find(|name| {
-            trace.contains(&format!(".{name}.toConnectData"))
-                || (trace.contains("NumberConverter.toConnectData")
-                    && trace.contains(&name.replace("Converter", "Deserializer")))
-        }) else {
-            return;
-        };
-        let class_of = |field: Field| config.get(&format!("{field}.converter"));
-        let says_key = trace.contains(".convertKey(");
-        let field =
-            if says_key || class_of(Field::Value).is_some() { Field::Key } else { Field::Value };
-        let explained = [Field::Key, Field::Value]
-            .into_iter()
-            .any(|field| class_of(field).is_some_and(|class| class.ends_with(name)));
-        if explained || class_of(field).is_some() {
-            return;
-        }
-        let envelope =
-            trace.contains("schemas.enable requires") || trace.contains("asConnectSchema");
-        let converter = match name {
-            "JsonConverter" => Converter::Json { envelope, null_takes_default: true },
-            _ => Converter::by_name(name),
-        };
-        *if field == Field::Key { &mut self.key } else { &mut self.value } = converter;
-        let doubt = if name == "JsonConverter" && !envelope {
-            " Whether it needs the schema envelope is unknown, so that is not checked."
-        } else {
-            ""
-        };
-        self.notes.push(format!("The connector sets no {field} converter. From the trace, the worker's is taken to be {name}.{doubt}"));
+    pub fn fault(&self, record: &Record, decoder: &dyn Decode) -> Option<Fault> {
+        let fields = [(Field::Key, &record.key), (Field::Value, &record.value)];
+        fields.into_iter().find_map(|(field, bytes)| {
+            let Some(bytes) = bytes else {
+                let reason =
+                    || Fault::forecast(format!("It has no {field}, and the sink needs one"));
+                return (self.needs == Some(field)).then(reason);
+            };
+            // Newer serializers can put the schema id in a header, and leave the frame out.
+            let is_framed = matches!(self.of(field), Converter::Framed(..));
+            if is_framed && has_header(record, &format!("__{field}_schema_id")) {
+                return None;
+            }
+            let (name, why) = self.of(field).check(bytes, decoder, self.lacks_a_schema).err()?;
+            Some(Fault {
+                reason: format!("{name} cannot read the {field}: {why}"),
+                is_certain: self.certain.contains(&field),
+                evidence: match self.blamed == Some(field) {
+                    true => Evidence::ConverterCheck,
+                    false => Evidence::Forecast,
+                },
+            })
+        })
     }
+}
+
+fn class_of(field: Field, config: &Config) -> Option<&str> {
+    config.get(&format!("{field}.converter")).map(str::trim)
+}
+
+/// A worker takes a converter's full name, its simple name, or that without "Converter".
+fn simple_name(class: &str) -> String {
+    let name = class.rsplit('.').next().unwrap_or_default();
+    match class.contains('.') || name.ends_with("Converter") {
+        true => name.to_owned(),
+        false => format!("{name}Converter"),
+    }
+}
+
+/// An alias can stand for any vendor's class, and only the worker can resolve a reference.
+fn is_tested(field: Field, config: &Config) -> bool {
+    let prefix = format!("{field}.converter");
+    let has_references =
+        config.unmasked().any(|(key, value)| key.starts_with(&prefix) && value.contains("${"));
+    let is_in = |class: &str| TESTED_PACKAGES.iter().any(|package| class.starts_with(package));
+    class_of(field, config).is_some_and(is_in) && !has_references
 }
 
 fn has_header(record: &Record, name: &str) -> bool {
@@ -173,8 +228,10 @@ impl Converter {
         let known = ["org.apache.kafka.connect.", "io.confluent.connect."]
             .iter()
             .any(|package| class.starts_with(package));
-        match class.rsplit('.').next().filter(|_| known || !class.contains('.')).unwrap_or_default()
-        {
+        if !known && class.contains('.') {
+            return Self::Unknown;
+        }
+        match simple_name(class).as_str() {
             "JsonConverter" => Self::Json {
                 envelope: is_on(".schemas.enable") == Some(true)
                     && setting(".schema.content").is_none(),
@@ -199,7 +256,12 @@ impl Converter {
     }
 
     /// The converter's name and its objection.
-    fn check(&self, bytes: &[u8], decoder: &dyn Decode) -> Result<(), (&'static str, String)> {
+    fn check(
+        &self,
+        bytes: &[u8],
+        decoder: &dyn Decode,
+        lacks_a_schema: bool,
+    ) -> Result<(), (&'static str, String)> {
         match *self {
             Self::Json { envelope, null_takes_default } => jackson::parse(bytes)
                 .and_then(|json| {
@@ -211,21 +273,37 @@ impl Converter {
                 format!("it is {} long, not {size}", crate::text::count(bytes.len(), "byte")),
             )),
             Self::Framed(name, format) => {
-                check_framed(bytes, format, decoder).map_err(|why| (name, why))
+                check_framed(bytes, format, decoder, lacks_a_schema).map_err(|why| (name, why))
             }
             _ => Ok(()),
         }
     }
 }
 
-fn check_framed(bytes: &[u8], format: SchemaFormat, decoder: &dyn Decode) -> Result<(), String> {
+fn check_framed(
+    bytes: &[u8],
+    format: SchemaFormat,
+    decoder: &dyn Decode,
+    lacks_a_schema: bool,
+) -> Result<(), String> {
     let (_, body) = frame(bytes).ok_or("it does not start with a zero byte and a schema id")?;
     match decoder.decode(bytes) {
         Some(Ok(decoded)) if decoded.format != format => {
             Err(format!("schema {} is {}, not {format}", decoded.schema_id, decoded.format))
         }
-        Some(Err(why)) if why.is_certain => Err(why.reason),
-        _ if format == SchemaFormat::JsonSchema => jackson::parse(body).map(drop),
+        Some(Err(why)) if why.is_certain || (why.is_schema_missing && lacks_a_schema) => {
+            Err(why.reason)
+        }
+        // That converter also takes NaN and Infinity, which JsonConverter does not.
+        _ if format == SchemaFormat::JsonSchema && !has_non_finite_number(body) => {
+            jackson::parse(body).map(drop)
+        }
         _ => Ok(()),
     }
+}
+
+fn has_non_finite_number(body: &[u8]) -> bool {
+    ["NaN", "Infinity", "INF"]
+        .iter()
+        .any(|word| memchr::memmem::find(body, word.as_bytes()).is_some())
 }

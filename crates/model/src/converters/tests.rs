@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::record::Raw;
+use crate::record::{Decoded, Raw, Undecodable};
 use crate::testing::{config, connector, seeded};
 
 fn checks(settings: &[(&str, &str)], trace: &str) -> Checks {
@@ -30,9 +30,10 @@ fn a_registry_converter_is_checked_for_its_frame_and_says_so() {
         checks
             .fault(&record(None, Some(b"{\"a\":1}")), &Raw)
             .unwrap()
+            .reason
             .starts_with("AvroConverter cannot read the value")
     );
-    assert!(checks.notes.iter().any(|note| note.contains("only for its frame")));
+    assert!(checks.notes().iter().any(|note| note.contains("only for its frame")));
 }
 
 #[test]
@@ -48,24 +49,78 @@ fn a_missing_key_is_a_fault_only_when_the_trace_says_so() {
     let keyless = record(None, Some(b"v"));
     assert_eq!(checks(&[], "a.Boom").fault(&keyless, &Raw), None);
     let needs_key = checks(&[], "DataException: Key is used as document id and can not be null.");
-    assert_eq!(needs_key.fault(&keyless, &Raw).unwrap(), "It has no key, and the sink needs one");
+    assert_eq!(
+        needs_key.fault(&keyless, &Raw).unwrap().reason,
+        "It has no key, and the sink needs one"
+    );
     assert_eq!(needs_key.fault(&record(Some(b"k"), None), &Raw), None);
 }
 
+const JSON: &str = "org.apache.kafka.connect.json.JsonConverter";
+const STRING: &str = "org.apache.kafka.connect.storage.StringConverter";
+const NOT_JSON: &str = "DataException: Converting byte[] to Kafka Connect data failed\n\tat a.json.JsonConverter.toConnectData(J.java:1)";
+
 #[test]
-fn the_workers_converter_is_inferred_for_the_field_that_the_connector_leaves_unset() {
-    let trace = "DataException: Converting byte[] to Kafka Connect data failed\n\tat a.json.JsonConverter.toConnectData(J.java:1)";
-    let both_bad = record(Some(b"{"), Some(b"{"));
-    let inferred = checks(&[], trace);
-    assert!(inferred.fault(&both_bad, &Raw).unwrap().contains("the value: it ends too early"));
-    assert!(inferred.notes[0].contains("taken to be JsonConverter"));
-    assert!(
-        checks(&[("value.converter", "StringConverter")], trace)
-            .fault(&both_bad, &Raw)
-            .unwrap()
-            .contains("the key")
-    );
-    assert_eq!(checks(&[("value.converter", "JsonConverter")], trace).key, Converter::Unknown);
+fn the_records_tell_which_field_the_workers_converter_is_for() {
+    let pair = |key: &str, value: &str| record(Some(key.as_bytes()), Some(value.as_bytes()));
+    let field = |settings, delivered: &[Record], waiting: &[Record]| {
+        checks(settings, NOT_JSON).likeliest_field(delivered, waiting, &Raw)
+    };
+    assert_eq!(field(&[], &[], &[pair("k", "1"), pair("k", "{")]), Some(Field::Value));
+    assert_eq!(field(&[], &[], &[pair("1", "v"), pair("{", "v")]), Some(Field::Key));
+    assert_eq!(field(&[], &[pair("1", "v")], &[pair("{", "v")]), Some(Field::Key));
+    assert_eq!(field(&[], &[pair("k", "v")], &[pair("{", "{")]), None);
+    assert_eq!(field(&[("value.converter", STRING)], &[], &[pair("{", "{")]), Some(Field::Key));
+
+    let inferred = checks(&[], NOT_JSON).inferring(Some(Field::Value));
+    let fault = inferred.fault(&pair("{", "{"), &Raw).unwrap();
+    assert!(fault.reason.contains("the value: it ends too early") && !fault.is_certain);
+    assert!(inferred.notes()[0].contains("taken to be JsonConverter"));
+}
+
+#[test]
+fn only_a_tested_class_that_alone_explains_the_failure_is_evidence() {
+    let judged = |settings: &[(&str, &str)], trace| {
+        let checks =
+            checks(&[settings, &[("value.converter.schemas.enable", "false")]].concat(), trace);
+        assert!(!checks.needs_samples());
+        assert_eq!(checks.fault(&record(Some(b"1"), Some(b"1")), &Raw), None);
+        let fault = checks.fault(&record(Some(b"1"), Some(b"{")), &Raw).unwrap();
+        (fault.is_certain, fault.evidence)
+    };
+    let both = [("value.converter", JSON), ("key.converter", STRING)];
+    assert_eq!(judged(&both, NOT_JSON), (true, Evidence::ConverterCheck));
+    assert_eq!(judged(&both, "a.Boom"), (true, Evidence::Forecast));
+    assert_eq!(judged(&both[..1], NOT_JSON), (true, Evidence::Forecast));
+    for alias in ["Json", "JsonConverter"] {
+        assert_eq!(judged(&[("value.converter", alias)], NOT_JSON), (false, Evidence::Forecast));
+    }
+}
+
+#[test]
+fn a_missing_schema_is_a_fault_only_when_the_trace_says_so() {
+    struct Empty;
+    impl Decode for Empty {
+        fn decode(&self, _: &[u8]) -> Option<Result<Decoded, Undecodable>> {
+            Some(Err(Undecodable::schema_missing(7)))
+        }
+    }
+    let avro = [("value.converter", "io.confluent.connect.avro.AvroConverter")];
+    let fault =
+        |trace| checks(&avro, trace).fault(&record(None, Some(b"\0\0\0\0\x07data")), &Empty);
+    assert_eq!(fault("SerializationException: Unknown magic byte!"), None);
+    assert!(fault("RestClientException: Schema 7 not found; error code: 40403").is_some());
+}
+
+#[test]
+fn a_json_schema_body_may_hold_numbers_that_are_not_finite() {
+    let checks =
+        checks(&[("value.converter", "io.confluent.connect.json.JsonSchemaConverter")], "");
+    let fault = |body: &str| {
+        checks.fault(&record(None, Some(&[b"\0\0\0\0\x07", body.as_bytes()].concat())), &Raw)
+    };
+    assert_eq!([fault(r#"{"a":NaN}"#), fault("[-Infinity]")], [None, None]);
+    assert!(fault("{").is_some());
 }
 
 proptest! {

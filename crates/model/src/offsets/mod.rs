@@ -3,6 +3,7 @@
 mod edit;
 mod file;
 mod members;
+mod range;
 mod start;
 mod stored;
 
@@ -17,6 +18,7 @@ use ts_rs::TS;
 pub use self::edit::{Shift, ShiftTotals};
 pub use self::file::{parse_listing, parse_offsets};
 pub use self::members::{Member, absent_task_notes, assign_tasks};
+pub use self::range::OffsetRange;
 pub use self::start::Start;
 pub use self::stored::StoredOffset;
 use crate::Problem;
@@ -142,8 +144,12 @@ pub struct Subscription {
     pub client_id_prefix: String,
     /// Whether it starts at the end of a partition on which it has no position.
     pub from_latest: bool,
+    /// Its own `auto.offset.reset`, if that is set to anything but `earliest`.
+    pub offset_reset: Option<String>,
     /// Whether it never sees the records of aborted transactions.
     pub only_committed: bool,
+    /// Whether its config settles that. If not, the worker's does, which cannot be read.
+    pub has_isolation_level: bool,
     /// Brokers that it reads from in place of its cluster's own, with the setting that says so.
     pub brokers: Option<(&'static str, String)>,
     /// The brokers that its workers use, where each workload has workers of its own.

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::{
     Delivery, Entry, Failure, Judgement, Look, Observation, Operation, Origin, Outcome, Phase,
-    Plan, Request, Step, Verdict, Wants, readback,
+    Plan, Request, Step, Verdict, Wants, readback, readiness,
 };
 
-use crate::repair::Procedure;
+use crate::sinks::ControlTopic;
 use crate::workload::Workload;
 use crate::{Code, Problem};
 
@@ -49,11 +49,9 @@ impl Operation {
             failure: None,
             note: None,
             remote: None,
+            control_topic: ControlTopic::of(workload),
         };
         operation.log("Checked the state and wrote the journal", now);
-        if let Some(file) = operation.procedure.as_ref().and_then(Procedure::saved_to) {
-            operation.log(&format!("Saved the records in {file}"), now);
-        }
         operation.start_next_step(now);
         operation
     }
@@ -70,6 +68,7 @@ impl Operation {
     /// runner must have a fresh observation before each send.
     pub fn next(&self, now: Timestamp) -> Next {
         match self.step() {
+            Some(_) if self.hold().is_some() && self.awaits_second_phase() => Next::Observe,
             Some(step) if self.hold().is_some() => {
                 // Only a crash leaves a step in `Sending`.
                 let is_harmless =
@@ -86,8 +85,8 @@ impl Operation {
     }
 
     /// What the next observation must hold.
-    pub fn wants(&self) -> Wants {
-        match (self.step().map(|step| &step.request), &self.procedure) {
+    pub fn wants(&self, now: Timestamp) -> Wants {
+        let wants = match (self.step().map(|step| &step.request), &self.procedure) {
             (
                 Some(
                     Request::Configure { .. }
@@ -104,7 +103,10 @@ impl Operation {
             ) => Wants { offsets: true, ..Wants::default() },
             (None, Some(procedure)) => procedure.wants(),
             _ => Wants::default(),
-        }
+        };
+        let is_starting = |step: &Step| step.starts_tasks() && step.phase != Phase::Unsent;
+        let members = wants.members || self.step().is_some_and(is_starting);
+        self.wanting_second_phase(Wants { members, ..wants }, now)
     }
 
     pub fn has_more_to_send(&self) -> bool {
@@ -198,10 +200,17 @@ impl Operation {
         let (noun, current) = (self.step_noun(), Observation::of(&look.workload));
         self.after = Some(current.clone());
         self.seen_again(now);
+        if self.awaits_second_phase() {
+            self.see_second_phase(look, now);
+        }
         let before = self.step().and_then(|step| step.from.clone()).or_else(|| self.before.clone());
         let before = before.unwrap_or_else(|| current.clone());
         let (remote, has_ended) = (self.judge_by_record(&look.workload), self.ended_at.is_some());
         let Some(step) = self.step_mut() else { return self.advance_procedure(look, now) };
+        step.moved |= step.phase != Phase::Unsent && current != before;
+        let by_state = readiness::judge(step, &before, look, judge(step, &before, &current));
+        let by_state = self.judge_second_phase(look, by_state);
+        let Some(step) = self.step_mut() else { return };
         let overdue = step.is_overdue(now);
         let unwatched = overdue && !step.watched;
         step.watched = true;
@@ -222,11 +231,9 @@ impl Operation {
             );
         }
 
-        step.moved |= current != before;
         let read_back = readback::judge(step, look);
         let is_read_back = read_back.is_some() || step.request.changes().is_some();
         let is_recorded = step.tracking.is_some() && look.workload.operations.is_some();
-        let by_state = judge(step, &before, &current);
         if step.undo.is_some() && by_state.is_under_way() {
             // The request has been seen standing.
             step.phase = Phase::Accepted;
@@ -361,6 +368,7 @@ impl Operation {
     fn set_phase(&mut self, phase: Phase) {
         if let Some(step) = self.step_mut() {
             step.phase = phase;
+            step.is_clear_to_send = false;
         }
     }
 

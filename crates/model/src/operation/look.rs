@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
 use crate::Problem;
-use crate::offsets::{Offset, RecordId, StoredOffset, TopicPartition};
+use crate::offsets::{Member, Offset, OffsetRange, RecordId, StoredOffset, TopicPartition};
+use crate::repair::TopicLimits;
+use crate::sinks::{ControlTopic, TaskFailure, Uncommitted};
 use crate::workload::{Config, Workload};
 
 /// For each partition of a topic, the offset at which reading goes on.
 pub type ReadTo = BTreeMap<i32, Offset>;
+pub type Positions = BTreeMap<TopicPartition, i64>;
 
 /// What the next look must hold, beyond the workload's states.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -17,10 +22,25 @@ pub struct Wants {
     pub offsets: bool,
     /// A sink's positions, from wherever they are cheapest to read.
     pub positions: bool,
+    /// The members of a sink's group.
+    pub members: bool,
     pub next_records: bool,
     pub part_configs: bool,
     /// A dead-letter topic, and how much of it has been read.
     pub letters: Option<(String, ReadTo)>,
+    pub second_phase: Option<(ControlTopic, Since)>,
+    /// The record at this index of a poll from the positions, which these ranges were left out of.
+    pub indexed_record: Option<(i64, Vec<OffsetRange>)>,
+    /// The records of these ranges, saved in this file.
+    pub saved: Option<(String, Vec<OffsetRange>)>,
+    pub count: Option<CountRequest>,
+}
+
+/// Which of a control topic's events matter.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Since {
+    Time(Timestamp),
+    Offsets(ReadTo),
 }
 
 /// Whatever was not wanted, or could not be read, is `None`.
@@ -28,21 +48,67 @@ pub struct Wants {
 pub struct Look {
     pub workload: Workload,
     pub offsets: Option<Vec<StoredOffset>>,
-    pub positions: Option<BTreeMap<TopicPartition, i64>>,
-    /// The record that a sink will read next on each partition that has one waiting, and whether
-    /// its converters are known to refuse it.
-    pub next_records: Option<Vec<(RecordId, bool)>>,
+    pub positions: Option<Positions>,
+    /// `None` too if the group seems not to be the one that the sink uses.
+    pub members: Option<Vec<Member>>,
+    /// One for each partition that has a record waiting.
+    pub next_records: Option<Vec<NextRecord>>,
     pub part_configs: Option<Vec<Config>>,
     pub letters: Option<Letters>,
+    pub second_phase: Option<SecondPhase>,
+    /// The inner `None` means that the index does not place a record with certainty.
+    pub indexed_record: Option<Option<RecordId>>,
+    /// The ranges that are now on disk.
+    pub saved: Option<Vec<OffsetRange>>,
+    pub count: Option<Count>,
     /// Why something that was wanted is missing.
     pub problem: Option<Problem>,
+}
+
+/// The record that a sink will read next on one partition.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NextRecord {
+    pub id: RecordId,
+    /// The end of its partition.
+    pub end: i64,
+    /// Whether a check that is the converter's equal refuses it.
+    pub is_refused: bool,
+    /// Whether it was aborted, and only the worker knows whether the sink is given such records.
+    pub may_be_hidden: bool,
 }
 
 /// What a sink has written to its dead-letter topic since the last look.
 #[derive(Debug, Clone, Default)]
 pub struct Letters {
-    pub origins: Vec<RecordId>,
+    pub failures: Vec<(RecordId, TaskFailure)>,
     pub read_to: ReadTo,
+    /// Whether there are more than one look can read.
+    pub has_more: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct SecondPhase {
+    pub uncommitted: Uncommitted,
+    /// The control topic's ends.
+    pub ends: ReadTo,
+}
+
+/// Asks how many records some ranges hold, and which of them a dead-letter topic would drop.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CountRequest {
+    /// At most one for each partition.
+    pub unread: Vec<OffsetRange>,
+    /// Only the records in these are counted.
+    pub counted: Vec<OffsetRange>,
+    pub limits: Option<TopicLimits>,
+}
+
+/// The answer, for as much as one look could read.
+#[derive(Debug, Clone, Default)]
+pub struct Count {
+    pub unread: Vec<OffsetRange>,
+    pub records: BTreeMap<TopicPartition, i64>,
+    pub unfit: Vec<RecordId>,
 }
 
 impl From<Workload> for Look {
@@ -51,9 +117,14 @@ impl From<Workload> for Look {
             workload,
             offsets: None,
             positions: None,
+            members: None,
             next_records: None,
             part_configs: None,
             letters: None,
+            second_phase: None,
+            indexed_record: None,
+            saved: None,
+            count: None,
             problem: None,
         }
     }

@@ -8,8 +8,10 @@ mod look;
 mod plan;
 mod procedural;
 mod readback;
+mod readiness;
 mod recreation;
 mod remote;
+mod second_phase;
 #[cfg(test)]
 mod tests;
 mod withdrawal;
@@ -22,12 +24,16 @@ use ts_rs::TS;
 
 pub use self::delivery::Delivery;
 pub use self::lifecycle::Next;
-pub use self::look::{Letters, Look, ReadTo, Wants};
+pub use self::look::{
+    Count, CountRequest, Letters, Look, NextRecord, Positions, ReadTo, SecondPhase, Since, Wants,
+};
 pub use self::plan::{Judgement, Phase, Plan, Request, Step, Verdict};
+pub use self::readiness::rewrite_warning;
 pub use self::remote::{RemoteOperation, RemoteStep, Tracking};
 use crate::action::Hold;
 use crate::change::Change;
 use crate::repair::Procedure;
+use crate::sinks::ControlTopic;
 use crate::workload::{Part, State, Status, Workload};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -270,6 +276,9 @@ pub struct Operation {
     /// The system's own record of it, as last seen.
     #[serde(default)]
     pub remote: Option<RemoteOperation>,
+    /// Of a sink that commits in two phases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    control_topic: Option<ControlTopic>,
 }
 
 impl Operation {
@@ -305,6 +314,7 @@ impl Operation {
             failure: None,
             note: Some(Vec::from_iter(change.cause.into_iter().chain([source])).join(" ")),
             remote: None,
+            control_topic: None,
         }
     }
 

@@ -220,6 +220,12 @@ pub struct Step {
     /// What came of sending it, if that was unclear.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unclear: Option<String>,
+    /// Since when it has waited for a sink's second phase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) held_since: Option<Timestamp>,
+    /// Whether the latest look showed that phase to be over.
+    #[serde(skip)]
+    pub(crate) is_clear_to_send: bool,
     /// The summary of the verdict being waited out, and since when. Each process starts anew,
     /// since nobody watched in between.
     #[serde(skip)]
@@ -245,6 +251,8 @@ impl Step {
             undo: None,
             if_it_fails: None,
             unclear: None,
+            held_since: None,
+            is_clear_to_send: false,
             standing: None,
             watched: false,
         }

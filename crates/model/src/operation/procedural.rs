@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Failure, Kind, Look, Operation, Outcome, Phase, Request, Step};
-use crate::repair::{Move, OffsetChange, Work};
+use crate::repair::{Finding, Move, OffsetChange, Procedure, Recovery, Work};
 
 /// Work that nobody has watched for this long is rolled back, not finished.
 const STALE_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -17,8 +17,8 @@ const HEARTBEAT: SignedDuration = SignedDuration::from_secs(5);
 
 impl Operation {
     pub fn can_cancel(&self) -> bool {
-        let is_working = self.procedure.as_ref().is_some_and(|it| it.is_working());
-        (self.hold().is_some() && is_working) || self.can_withdraw()
+        let can_cancel = self.procedure.as_ref().is_some_and(|it| it.can_cancel());
+        (self.hold().is_some() && can_cancel) || self.can_withdraw()
     }
 
     /// The change of offsets that it made, if there is one to undo.
@@ -44,10 +44,34 @@ impl Operation {
                 Outcome::Unchanged,
                 "Cancelled",
                 message,
-                "It is safe to start again.",
+                "You can start it again.",
             ));
         }
         self.log("Cancelling", now);
+    }
+
+    pub fn recovery(&self) -> Option<&Recovery> {
+        self.procedure.as_ref()?.recovery()
+    }
+
+    /// What its recovery has found, while that waits for a yes.
+    pub fn open_finding(&self) -> Option<&Finding> {
+        self.recovery().filter(|recovery| recovery.is_asking())?.finding.as_ref()
+    }
+
+    /// A yes to any other finding than the one that waits is ignored.
+    pub fn accept_finding(&mut self, number: u32, now: Timestamp) {
+        let recovery = self.procedure.as_mut().and_then(Procedure::recovery_mut);
+        if let Some(text) = recovery.and_then(|recovery| recovery.accept(number)) {
+            self.log(&text, now);
+        }
+    }
+
+    /// For a process that has nobody to ask.
+    pub fn ask_nobody(&mut self) {
+        if let Some(recovery) = self.procedure.as_mut().and_then(Procedure::recovery_mut) {
+            recovery.may_ask = false;
+        }
     }
 
     /// What is left as it should not be while nobody follows this operation.
@@ -79,7 +103,13 @@ impl Operation {
 
     pub(super) fn advance_procedure(&mut self, look: &Look, now: Timestamp) {
         let Some(procedure) = &mut self.procedure else { return };
-        match procedure.advance(look, now) {
+        let saved_to = |procedure: &Procedure| procedure.recovery()?.saved_to.clone();
+        let had_saved = saved_to(procedure).is_some();
+        let next = procedure.advance(look, now);
+        if let Some(file) = saved_to(procedure).filter(|_| !had_saved) {
+            self.log(&format!("Saved the records in {file}"), now);
+        }
+        match next {
             Move::Wait(text) => self.activity = Some(text),
             Move::Do(steps) => {
                 self.steps = steps;
@@ -100,9 +130,10 @@ impl Operation {
             return self.fail(failure, now);
         }
         self.log(&failure.error_info.message, now);
+        let step = self.step().cloned();
         self.drop_steps();
         if let Some(procedure) = &mut self.procedure {
-            procedure.step_failed(failure);
+            procedure.step_failed(step.as_ref(), failure);
         }
     }
 

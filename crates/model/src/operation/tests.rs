@@ -3,7 +3,9 @@
 use super::*;
 use crate::action::{Action, Order};
 use crate::connect;
-use crate::testing::{at, connector};
+use crate::offsets::{Member, TopicPartition};
+use crate::sinks::Uncommitted;
+use crate::testing::{at, config, connector};
 use crate::trace::Trace;
 use crate::workload::Cluster;
 use crate::{Code, Problem};
@@ -30,7 +32,17 @@ fn orphan(action: Action, state: &str, tasks: &[&str]) -> Operation {
 
 impl Operation {
     fn sees(&mut self, millis: i64, state: &str, tasks: &[&str]) -> String {
-        self.observed(&connector(state, tasks).into(), connect::judge, at(millis));
+        self.sees_group(millis, connector(state, tasks), Some(1))
+    }
+
+    /// With each task in the group and holding so many partitions, or with no sight of the group.
+    fn sees_group(&mut self, millis: i64, sink: Workload, partitions: Option<i32>) -> String {
+        let member = |task: &Part, partitions| Member {
+            client_id: format!("connector-consumer-orders-{}", task.id),
+            partitions: (0..partitions).map(|n| TopicPartition::new("t", n)).collect(),
+        };
+        let members = partitions.map(|n| sink.parts.iter().map(|task| member(task, n)).collect());
+        self.observed(&Look { members, ..sink.into() }, connect::judge, at(millis));
         self.state()
     }
 
@@ -251,4 +263,64 @@ fn a_flapping_task_cannot_grow_the_timeline_or_outlast_the_deadline() {
     }
     assert_eq!(op.state(), "RESTART_FAILED");
     assert!(op.timeline.len() <= 201);
+}
+
+#[test]
+fn a_restart_is_complete_only_once_its_tasks_hold_partitions_and_stay_up() {
+    let running = || connector("RUNNING", &["RUNNING"]);
+    let mut op = accepted(Action::RestartFailed, "RUNNING", &["FAILED"]);
+    op.sees_group(100, running(), Some(0));
+    assert_eq!(op.sees_group(6000, running(), Some(0)), "RESTART_IN_PROGRESS");
+    op.sees_group(6100, running(), Some(1));
+    assert_eq!(op.sees_group(9000, running(), Some(1)), "RESTART_IN_PROGRESS");
+    assert_eq!(op.sees_group(9100, running(), Some(1)), "RESTART_COMPLETE");
+    assert_eq!(op.note, None);
+}
+
+#[test]
+fn a_start_that_cannot_be_seen_in_the_group_outlasts_the_join_and_says_so() {
+    let running = || connector("RUNNING", &["RUNNING"]);
+    let mut op = accepted(Action::RestartFailed, "RUNNING", &["FAILED"]);
+    op.sees_group(0, running(), None);
+    assert_eq!(op.sees_group(9900, running(), None), "RESTART_IN_PROGRESS");
+    assert_eq!(op.sees_group(10_000, running(), None), "RESTART_COMPLETE");
+    assert!(op.note.unwrap().contains("only seen to stay RUNNING"));
+}
+
+#[test]
+fn a_task_that_never_joins_its_group_has_not_started() {
+    let mut op = accepted(Action::Resume, "STOPPED", &[]);
+    let look = Look { members: Some(Vec::new()), ..connector("RUNNING", &["RUNNING"]).into() };
+    op.observed(&look, connect::judge, at(100));
+    op.observed(&look, connect::judge, at(60_000));
+    let (outcome, code, message) = op.failed_with();
+    assert_eq!((outcome, code), (Outcome::Partial, "TasksNotConsuming"));
+    assert!(message.contains("task 0 has not joined"), "{message}");
+}
+
+#[test]
+fn a_stop_of_a_two_phase_sink_waits_for_the_table_and_tells_of_rows_that_it_cut_off() {
+    let iceberg = |state, tasks| Workload {
+        config: config(&[(connect::CLASS, "IcebergSink")]),
+        ..connector(state, tasks)
+    };
+    let with_events = |sink: Workload, events| {
+        let uncommitted = Uncommitted { events, at_risk: events };
+        Look { second_phase: Some(SecondPhase { uncommitted, ends: ReadTo::new() }), ..sink.into() }
+    };
+    let running = iceberg("RUNNING", &["RUNNING"]);
+    let plan = connect::plan(&Action::Stop.into(), &running, &Cluster::default()).unwrap();
+    let mut op = Operation::begin("op".into(), "c", &running, plan, Origin::User, at(0));
+    assert_eq!(op.next(at(0)), Next::Observe);
+    for millis in [0, 100_000] {
+        op.observed(&with_events(running.clone(), 1), connect::judge, at(millis));
+        assert_eq!(op.next(at(millis)), Next::Observe);
+    }
+    op.observed(&with_events(running, 0), connect::judge, at(101_000));
+    assert_eq!(op.next(at(101_000)), Next::Send(Request::Stop));
+
+    op.sending();
+    op.delivered(Delivery::Accepted, at(101_000));
+    op.observed(&with_events(iceberg("STOPPED", &[]), 1), connect::judge, at(102_000));
+    assert_eq!(op.failed_with().1, "RowsNotCommitted");
 }

@@ -50,15 +50,24 @@ pub struct Undecodable {
     pub reason: String,
     /// Whether a Java deserializer with the same registry is sure to refuse it too.
     pub is_certain: bool,
+    /// Whether the registry has no schema with its id. Another context of it may have.
+    pub is_schema_missing: bool,
 }
 
 impl Undecodable {
     pub fn certain(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), is_certain: true }
+        Self { reason: reason.to_string(), is_certain: true, is_schema_missing: false }
     }
 
     pub fn doubtful(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), is_certain: false }
+        Self { reason: reason.to_string(), is_certain: false, is_schema_missing: false }
+    }
+
+    pub fn schema_missing(id: u32) -> Self {
+        Self {
+            is_schema_missing: true,
+            ..Self::doubtful(format!("the registry has no schema {id}"))
+        }
     }
 }
 

@@ -134,6 +134,18 @@ impl Record<&[u8]> {
     }
 }
 
+impl<Bytes: AsRef<[u8]>> Record<Bytes> {
+    pub fn size(&self) -> usize {
+        let size = |bytes: &Option<Bytes>| bytes.as_ref().map_or(0, |bytes| bytes.as_ref().len());
+        let headers: usize = self
+            .headers
+            .iter()
+            .map(|(key, value)| key.len() + value.as_ref().map_or(0, Vec::len))
+            .sum();
+        size(&self.key) + size(&self.value) + headers
+    }
+}
+
 impl Record {
     pub fn borrowed(&self) -> Record<&[u8]> {
         let Self { offset, timestamp, key, value, headers } = self;
@@ -144,12 +156,6 @@ impl Record {
             value: value.as_deref(),
             headers: headers.clone(),
         }
-    }
-
-    pub fn size(&self) -> usize {
-        let size = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
-        let headers: usize = self.headers.iter().map(|(key, value)| key.len() + size(value)).sum();
-        size(&self.key) + size(&self.value) + headers
     }
 
     /// The record with each payload cut to `most` bytes.

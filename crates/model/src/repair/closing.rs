@@ -1,19 +1,52 @@
-//! How every procedure ends: halt, put back what was borrowed, return to the earlier state, check.
+//! How every procedure ends: halt, settle, put back what was borrowed, return to the earlier state,
+//! check, audit.
 //!
 //! Each stage names the next, and returns a move unless it has nothing to do.
 
-use super::{Borrowed, Move, Procedure, Stage, Work, one, restart_all, stop, titled};
+use jiff::Timestamp;
+
+use super::{Borrowed, Move, Procedure, Scene, Stage, Work, one, restart_all, stop, titled};
 use crate::operation::{Failure, Look, Outcome, Request, Step};
 use crate::workload::State;
 
 impl Procedure {
     /// A config that is put back while the connector is paused does not reach its tasks.
     pub(super) fn halt(&mut self, look: &Look) -> Option<Move> {
-        self.stage = Stage::PutBack;
-        let must_stop = self.can_stop
+        self.stage = if self.recovery().is_some() { Stage::Settle } else { Stage::PutBack };
+        let is_borrowing = !self.borrowed.still_set(&look.workload.config).is_empty();
+        let must_settle =
+            self.failure.is_some() && self.recovery().is_some_and(|it| it.has_to_settle());
+        if self.can_stop
             && *look.workload.state() != State::Stopped
-            && !self.borrowed.still_set(&look.workload.config).is_empty();
-        must_stop.then(|| one(stop("Stopping the connector, to put its settings back")))
+            && (is_borrowing || must_settle)
+        {
+            return Some(one(stop("Stopping the connector, to put its settings back")));
+        }
+        // Settling needs a look of its own.
+        must_settle.then(|| Move::Wait("Taking stock".into()))
+    }
+
+    pub(super) fn settle(&mut self, look: &Look, now: Timestamp) -> Option<Move> {
+        let scene = Scene { look, borrowed: &mut self.borrowed, can_stop: self.can_stop, now };
+        if let (Work::Recovery(recovery), Some(_)) = (&mut self.work, &self.failure) {
+            let turn = recovery.settle(&scene);
+            match self.patiently(turn, look, now) {
+                Ok(Some(next)) => return Some(next),
+                Ok(None) => {}
+                Err(unsettled) => self.closing_failure = Some(unsettled),
+            }
+            if let Some((failure, unsettled)) =
+                self.failure.as_mut().zip(self.closing_failure.take())
+            {
+                failure.outcome = Outcome::Partial;
+                failure.advice += &format!(
+                    " Its account may be incomplete, so read the Dead letters tab and the offsets. {}",
+                    unsettled.error_info.message
+                );
+            }
+        }
+        self.stage = Stage::PutBack;
+        None
     }
 
     pub(super) fn put_back(&mut self, look: &Look) -> Option<Move> {
@@ -22,7 +55,9 @@ impl Procedure {
             Work::Offsets(change) if self.failure.is_some() => change.roll_back(look),
             _ => self.borrowed.putting_back(&look.workload.config, self.may_yet_be_set),
         };
-        self.stage = if step.is_some() { Stage::Renew } else { Stage::Return };
+        // Somebody else may have put the config back under a pause, where tasks keep what they have.
+        let must_renew = step.is_some() || !self.borrowed.is_empty();
+        self.stage = if must_renew { Stage::Renew } else { Stage::Return };
         step.map(one)
     }
 
@@ -54,8 +89,9 @@ impl Procedure {
             State::Paused => titled(Request::Pause, "Returning the connector to PAUSED"),
             _ => stop("Returning the connector to STOPPED"),
         };
-        // After a failure, the tasks are expected to fail again as they had before.
-        Some(one(Step { brief: self.failure.is_some() && step.request == Request::Resume, ..step }))
+        // A recovery waits even for tasks that will fail again, so that the next can start at once.
+        let brief = self.failure.is_some() && self.recovery().is_none();
+        Some(one(Step { brief: brief && step.request == Request::Resume, ..step }))
     }
 
     pub(super) fn check(&mut self, look: &Look) -> Option<Move> {
@@ -66,16 +102,37 @@ impl Procedure {
         {
             return self.abandon(left, look);
         }
-        let is_back = *is == self.return_to;
-        let (mut failure, mut afterwards) = (self.failure.take(), self.closing_failure.take());
-        if let Work::Recovery(recovery) = &mut self.work {
-            if failure.is_none() && is_back && recovery.go_on_to_pin_down(&look.workload) {
-                self.stage = Stage::Work;
-                return None;
-            }
-            // A sink that does not run again has not been recovered.
-            failure = recovery.review(failure).or_else(|| afterwards.take());
+        let Work::Recovery(recovery) = &mut self.work else { return Some(self.end(look)) };
+        if self.failure.is_none() && *is == self.return_to && recovery.resumes_work(&look.workload)
+        {
+            self.closing_failure = None;
+            self.stage = Stage::Work;
+            return None;
         }
+        // A sink that does not run again has not been recovered. After a failure, nobody expects it to.
+        let afterwards = self.closing_failure.take_if(|_| *is == self.return_to);
+        self.failure = self.failure.take().or(afterwards);
+        recovery.begin_audit(self.failure.is_none());
+        self.stage = Stage::Audit;
+        Some(Move::Wait("Counting what was delivered".into()))
+    }
+
+    pub(super) fn audit(&mut self, look: &Look, now: Timestamp) -> Option<Move> {
+        if let (Work::Recovery(recovery), false) = (&mut self.work, self.is_audit_over) {
+            let turn = recovery.advance_audit(look, now);
+            let verdict = match self.patiently(turn, look, now) {
+                Ok(Some(next)) => return Some(next),
+                Ok(None) => self.recovery().and_then(|recovery| recovery.review()),
+                Err(failure) => Some(failure),
+            };
+            self.failure = self.failure.take().or(verdict);
+        }
+        Some(self.end(look))
+    }
+
+    fn end(&mut self, look: &Look) -> Move {
+        let is_back = *look.workload.state() == self.return_to;
+        let (mut failure, mut afterwards) = (self.failure.take(), self.closing_failure.take());
         if !is_back {
             failure = failure.or_else(|| afterwards.take());
         }
@@ -90,7 +147,7 @@ impl Procedure {
         {
             failure.outcome = Outcome::Partial;
         }
-        Some(Move::End { failure, note: note.trim().to_owned() })
+        Move::End { failure, note: note.trim().to_owned() }
     }
 
     fn abandon(&mut self, left: Borrowed, look: &Look) -> Option<Move> {
@@ -121,10 +178,7 @@ impl Procedure {
                 ),
             ),
         };
-        let of_work = match &self.work {
-            Work::Recovery(recovery) => recovery.review(self.failure.take()),
-            _ => self.failure.take(),
-        };
+        let of_work = self.failure.take();
         let note = format!("{} {}", self.work.summary(of_work.is_none()), message_of(of_work));
         Move::End {
             failure: Some(Failure::new(Outcome::Partial, "SettingsNotRestored", message, advice)),
@@ -146,7 +200,7 @@ impl Work {
     fn has_left_a_mark(&self) -> bool {
         match self {
             Self::Offsets(change) => change.rollback_failed,
-            Self::Recovery(recovery) => recovery.has_set_aside(),
+            Self::Recovery(recovery) => recovery.has_left_a_mark(),
             Self::Restore { .. } => false,
         }
     }

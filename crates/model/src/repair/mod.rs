@@ -7,24 +7,24 @@
 //! These types are part of the journal's stored format: add fields with defaults, rename nothing.
 
 mod closing;
-mod dead_letter;
 mod offset_change;
 mod recovery;
 mod settings;
-mod skipping;
 #[cfg(test)]
 mod tests;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::dead_letter::{DeadLettering, TopicLimits};
 pub use self::offset_change::OffsetChange;
-pub use self::recovery::{Fate, MOST_RECORDS, Method, Recovery, Suspect, check_share};
-pub use self::settings::Borrowed;
-pub use self::skipping::may_be_a_record;
+pub use self::recovery::{
+    DeadLetterTopic, Evidence, Fate, Finding, FindingKind, MOST_RECORDS, Method, Outline,
+    PartitionAccount, Recovery, Run, Setup, Suspect, TopicLimits, check_share,
+};
+pub use self::settings::{Borrowed, MARKER, Marker};
 use crate::operation::{Failure, Look, Outcome, Phase, Request, Step, Wants};
-use crate::workload::{State, Workload};
+use crate::sinks::POLL_RECORDS;
+use crate::workload::{Config, State, Workload};
 
 /// How long work waits for offsets or dead letters that cannot be read.
 const BLIND_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
@@ -33,7 +33,7 @@ const BLIND_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 #[serde(tag = "work", content = "of", rename_all = "kebab-case")]
 pub enum Work {
     Offsets(OffsetChange),
-    Recovery(Recovery),
+    Recovery(Box<Recovery>),
     /// Only puts back the settings that an earlier procedure could not.
     Restore {
         borrowed: Borrowed,
@@ -48,11 +48,15 @@ enum Stage {
     /// The work is too old to go on with, but one look may show that it is already done.
     LastLook,
     Halt,
+    /// A recovery saves what was diverted, and puts back the positions that it must.
+    Settle,
     PutBack,
     /// The settings were just put back, and tasks that still have them must start again.
     Renew,
     Return,
     Check,
+    /// A recovery counts what the sink has passed, which may be running again by now.
+    Audit,
     /// The settings could not be put back, so the connector must not be left running.
     Abandon,
 }
@@ -77,6 +81,8 @@ pub struct Procedure {
     /// What a step of the closing failed with.
     closing_failure: Option<Failure>,
     blind_since: Option<Timestamp>,
+    #[serde(default)]
+    is_audit_over: bool,
 }
 
 /// What a procedure wants done next.
@@ -100,21 +106,26 @@ enum Turn {
 /// What the work is given to decide with.
 struct Scene<'a> {
     look: &'a Look,
-    borrowed: &'a Borrowed,
+    borrowed: &'a mut Borrowed,
     can_stop: bool,
     now: Timestamp,
+}
+
+impl Scene<'_> {
+    fn own_config(&self) -> Config {
+        self.borrowed.own_config(&self.look.workload.config)
+    }
 }
 
 impl Procedure {
     pub fn new(work: Work, connector: &Workload, can_stop: bool, step_seconds: u32) -> Self {
         let is = connector.state();
         let (borrowed, earlier) = match &work {
-            Work::Recovery(recovery) => (recovery.method.borrows(&connector.config), is),
             Work::Restore { borrowed, return_to } if *is == State::Stopped => {
                 (borrowed.clone(), return_to)
             }
             Work::Restore { borrowed, .. } => (borrowed.clone(), is),
-            Work::Offsets(_) => (Borrowed::default(), is),
+            Work::Offsets(_) | Work::Recovery(_) => (Borrowed::default(), is),
         };
         // A failed connector hides what was asked of it, but its tasks show a pause.
         let return_to = match earlier {
@@ -135,13 +146,22 @@ impl Procedure {
             failure: None,
             closing_failure: None,
             blind_since: None,
+            is_audit_over: false,
         }
     }
 
-    /// The file that holds the records which it sets aside.
-    pub fn saved_to(&self) -> Option<&str> {
+    pub fn recovery(&self) -> Option<&Recovery> {
         let Work::Recovery(recovery) = &self.work else { return None };
-        recovery.saved_to.as_deref()
+        Some(recovery)
+    }
+
+    pub fn recovery_mut(&mut self) -> Option<&mut Recovery> {
+        let Work::Recovery(recovery) = &mut self.work else { return None };
+        Some(recovery)
+    }
+
+    pub fn can_cancel(&self) -> bool {
+        self.is_working() || self.stage == Stage::Audit
     }
 
     pub fn is_working(&self) -> bool {
@@ -152,7 +172,20 @@ impl Procedure {
     pub fn wants(&self) -> Wants {
         let of_work = match &self.work {
             Work::Offsets(_) => Wants { offsets: self.stage != Stage::Check, ..Wants::default() },
-            Work::Recovery(recovery) => recovery.wants(),
+            Work::Recovery(recovery) => match self.stage {
+                Stage::Work | Stage::LastLook => recovery.wants(),
+                Stage::Settle => recovery.wants_to_settle(),
+                Stage::Audit => recovery.wants_to_audit(),
+                Stage::PutBack | Stage::Renew | Stage::Return if !self.can_stop => {
+                    recovery.wants_last_letters()
+                }
+                Stage::Halt
+                | Stage::PutBack
+                | Stage::Renew
+                | Stage::Return
+                | Stage::Check
+                | Stage::Abandon => Wants::default(),
+            },
             Work::Restore { .. } => Wants::default(),
         };
         let part_configs = self.stage == Stage::Check && !self.borrowed.is_empty();
@@ -164,6 +197,10 @@ impl Procedure {
         if self.is_working() {
             self.failure = Some(failure);
             self.stage = Stage::Halt;
+            self.recovery_mut().into_iter().for_each(Recovery::stop_asking);
+        } else if self.stage == Stage::Audit {
+            self.failure.get_or_insert(failure);
+            self.is_audit_over = true;
         }
     }
 
@@ -184,11 +221,20 @@ impl Procedure {
         }
     }
 
-    pub fn step_failed(&mut self, mut failure: Failure) {
-        let is_skipping =
-            matches!(&self.work, Work::Recovery(Recovery { method: Method::Skip(_), .. }));
-        if is_skipping && failure.error_info.message.to_lowercase().contains("policy") {
-            failure.advice = "This worker forbids overrides. Use dead-letter instead.".to_owned();
+    pub fn step_failed(&mut self, step: Option<&Step>, mut failure: Failure) {
+        let overrides = |request: &Request| match request {
+            Request::Configure { settings } => settings.contains_key(POLL_RECORDS),
+            _ => false,
+        };
+        if step.is_some_and(|step| overrides(&step.request)) && self.is_working() {
+            failure.advice +=
+                " If the workers forbid overrides, recover with the dead-letter method.";
+        }
+        // A resume that was accepted and did not last was undone by somebody else.
+        let is_undone =
+            step.is_some_and(|it| it.request == Request::Resume && it.phase == Phase::Accepted);
+        if is_undone {
+            self.ours = vec![State::Running];
         }
         match self.is_working() {
             true => self.give_up(failure),
@@ -199,19 +245,17 @@ impl Procedure {
     /// Called with a fresh look whenever no step is pending.
     pub fn advance(&mut self, look: &Look, now: Timestamp) -> Move {
         self.yield_to_others(look.workload.state());
-        if let Work::Recovery(recovery) = &mut self.work {
-            // A sink writes a letter even for a record that it then fails on. Only those that it writes while
-            // it tolerates errors are of records that it has passed over.
-            recovery.take_in(look, !matches!(self.stage, Stage::Return | Stage::Check));
-        }
+        self.recovery_mut().into_iter().for_each(|recovery| recovery.take_in(look));
         loop {
             let next = match self.stage {
                 Stage::Work | Stage::LastLook => self.work(look, now),
                 Stage::Halt => self.halt(look),
+                Stage::Settle => self.settle(look, now),
                 Stage::PutBack => self.put_back(look),
                 Stage::Renew => self.renew(look),
                 Stage::Return => self.go_back(look),
                 Stage::Check => self.check(look),
+                Stage::Audit => self.audit(look, now),
                 Stage::Abandon => Some(self.abandoned(look)),
             };
             match next {
@@ -230,12 +274,17 @@ impl Procedure {
             (self.ours, self.return_to) = (vec![is.clone()], is.clone());
             let message = format!("Something else made the connector {is} meanwhile.");
             let advice = "It was left so. Find out what changed it before you retry.";
-            self.give_up(Failure::new(Outcome::Unchanged, "ChangedOutside", message, advice));
+            let failure = Failure::new(Outcome::Unchanged, "ChangedOutside", message, advice);
+            match self.stage {
+                Stage::Work | Stage::LastLook => self.give_up(failure),
+                Stage::Audit => {}
+                _ => drop(self.failure.get_or_insert(failure)),
+            }
         }
     }
 
     fn work(&mut self, look: &Look, now: Timestamp) -> Option<Move> {
-        let scene = Scene { look, borrowed: &self.borrowed, can_stop: self.can_stop, now };
+        let mut scene = Scene { look, borrowed: &mut self.borrowed, can_stop: self.can_stop, now };
         let turn = match (&mut self.work, self.stage) {
             (Work::Restore { .. }, _) => Turn::Done,
             (Work::Offsets(change), Stage::LastLook) if change.is_applied(look) => Turn::Done,
@@ -247,30 +296,44 @@ impl Procedure {
                 "Preview it again.",
             )),
             (Work::Offsets(change), _) => change.advance(&scene),
-            (Work::Recovery(recovery), _) => recovery.advance(&scene),
+            (Work::Recovery(recovery), _) => recovery.advance(&mut scene),
         };
+        match self.patiently(turn, look, now) {
+            Ok(Some(next)) => return Some(next),
+            Ok(None) => self.stage = Stage::Halt,
+            Err(failure) => self.give_up(failure),
+        }
+        None
+    }
+
+    /// The move that a turn asks for, or `None` once it is done. What cannot be read is waited for.
+    fn patiently(
+        &mut self,
+        turn: Turn,
+        look: &Look,
+        now: Timestamp,
+    ) -> Result<Option<Move>, Failure> {
         let blind_since = self.blind_since.take().unwrap_or(now);
+        let why = look.problem.as_ref().map_or_else(String::new, |why| why.message.clone());
         match turn {
-            Turn::Wait(text) => return Some(Move::Wait(text)),
-            Turn::Do(steps) => return Some(Move::Do(steps)),
-            Turn::Done => self.stage = Stage::Halt,
-            Turn::Failed(failure) => self.give_up(failure),
+            Turn::Wait(text) => Ok(Some(Move::Wait(text))),
+            Turn::Do(steps) => Ok(Some(Move::Do(steps))),
+            Turn::Done => Ok(None),
+            Turn::Failed(failure) => Err(failure),
+            Turn::Blind if now.duration_since(blind_since) < BLIND_PATIENCE => {
+                self.blind_since = Some(blind_since);
+                Ok(Some(Move::Wait(format!("{why} Still checking").trim_start().to_owned())))
+            }
             Turn::Blind => {
-                let why = look.problem.as_ref().map_or_else(String::new, |why| why.message.clone());
-                if now.duration_since(blind_since) < BLIND_PATIENCE {
-                    self.blind_since = Some(blind_since);
-                    return Some(Move::Wait(format!("{why} Still checking")));
-                }
                 let message = format!("It could not be followed. {why}");
-                self.give_up(Failure::new(
+                Err(Failure::new(
                     Outcome::Unchanged,
                     "NotFollowed",
                     message,
                     "Retry once that works.",
-                ));
+                ))
             }
         }
-        None
     }
 }
 

@@ -4,12 +4,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::titled;
 use crate::operation::{Request, Step};
-use crate::text::join;
+use crate::sinks::Settings;
+use crate::text::{join, utc};
 use crate::workload::Config;
+use crate::{Code, Problem};
+
+/// The config key that tells any other Penstock of a recovery, and how to undo its settings.
+pub const MARKER: &str = "penstock.recovery";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Borrowed(Vec<Setting>);
@@ -19,45 +25,120 @@ struct Setting {
     key: String,
     was: Option<String>,
     set: String,
+    /// What it was set to before that. The config still has this if the last request was lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    set_before: Option<String>,
+}
+
+/// The value of [`MARKER`], as JSON. Other releases read it: add fields with defaults, rename nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marker {
+    /// The id of the connection that the recovery runs on, which only its own data folder has.
+    pub owner: String,
+    pub since: Timestamp,
+    #[serde(default)]
+    settings: Borrowed,
+}
+
+impl Marker {
+    pub fn new(owner: String, since: Timestamp) -> Self {
+        Self { owner, since, settings: Borrowed::default() }
+    }
+
+    pub fn of(config: &Config) -> Option<Self> {
+        serde_json::from_str(config.get(MARKER)?).ok()
+    }
+
+    pub fn refusal(&self) -> Problem {
+        let message = format!("A recovery has had this connector since {}.", utc(self.since));
+        Problem::new(Code::Busy, message).remedy(
+            "Wait for it to end. If nobody is running it any more, use Restore settings, or recover --restore.",
+        )
+    }
+}
+
+impl Setting {
+    fn is_ours(&self, value: Option<&str>) -> bool {
+        value.is_some() && (value == Some(&self.set) || value == self.set_before.as_deref())
+    }
 }
 
 impl Borrowed {
-    /// Those of the wanted settings that the config does not have already.
-    pub(super) fn new(wanted: &[(&str, &str)], config: &Config) -> Self {
-        let differing = wanted.iter().filter(|(key, value)| config.get(key) != Some(value));
-        let setting = |(key, value): &(&str, &str)| Setting {
-            key: (*key).to_owned(),
-            was: config.get(key).map(str::to_owned),
-            set: (*value).to_owned(),
-        };
-        Self(differing.map(setting).collect())
+    /// What the config's marker says is borrowed, and the marker itself.
+    pub fn marked_in(config: &Config) -> Option<Self> {
+        let mut borrowed = Marker::of(config)?.settings.still_set(config);
+        borrowed.borrow(MARKER, config.get(MARKER)?, None);
+        Some(borrowed)
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Each as `key=value`.
-    pub fn assignments(&self) -> Vec<String> {
-        self.0.iter().map(|Setting { key, set, .. }| format!("{key}={set}")).collect()
-    }
-
     #[must_use]
     pub fn still_set(&self, config: &Config) -> Self {
-        let is_set = |setting: &&Setting| config.get(&setting.key) == Some(&setting.set);
+        let is_set = |setting: &&Setting| setting.is_ours(config.get(&setting.key));
         Self(self.0.iter().filter(is_set).cloned().collect())
     }
 
-    pub(super) fn setting(&self) -> Option<Step> {
-        let settings = self.0.iter().map(|s| (s.key.clone(), Some(s.set.clone()))).collect();
-        (!self.is_empty())
-            .then(|| titled(Request::Configure { settings }, format!("Setting {self}")))
+    /// The connector's own config: the live one, without what is borrowed.
+    pub(super) fn own_config(&self, live: &Config) -> Config {
+        let mut own = live.exposed().clone();
+        for Setting { key, was, .. } in self.still_set(live).0 {
+            match was {
+                Some(was) => own.insert(key, was),
+                None => own.remove(&key),
+            };
+        }
+        own.into_iter().collect()
+    }
+
+    /// Borrows these settings in place of any others, with a marker that lists them. Returns all that
+    /// the config must then have, and the step that writes it.
+    pub(super) fn change_to(
+        &mut self,
+        mut wanted: Settings,
+        marker: &Marker,
+        live: &Config,
+    ) -> (Settings, Option<Step>) {
+        let own = self.own_config(live);
+        let mut listed = Self::default();
+        for (key, value) in wanted.iter().filter(|(key, value)| own.get(key) != Some(value)) {
+            listed.borrow(key, value, own.get(key));
+        }
+        let title = match listed.is_empty() {
+            true => "Running with the connector's own settings".to_owned(),
+            false => format!("Setting {listed}"),
+        };
+        let marker = Marker { settings: listed, ..marker.clone() };
+        wanted.insert(MARKER.to_owned(), serde_json::json!(marker).to_string());
+
+        let mut settings: BTreeMap<_, _> =
+            self.still_set(live).0.into_iter().map(|it| (it.key, it.was)).collect();
+        for (key, value) in &wanted {
+            settings.insert(key.clone(), Some(value.clone()));
+            if own.get(key) != Some(value) {
+                self.borrow(key, value, own.get(key));
+            }
+        }
+        settings.retain(|key, value| live.get(key) != value.as_deref());
+        let step = (!settings.is_empty()).then(|| titled(Request::Configure { settings }, title));
+        (wanted, step)
+    }
+
+    fn borrow(&mut self, key: &str, value: &str, own: Option<&str>) {
+        let earlier = self.0.extract_if(.., |setting| setting.key == key).last();
+        let set_before =
+            earlier.and_then(|it| if it.set == value { it.set_before } else { Some(it.set) });
+        let was = own.map(str::to_owned);
+        self.0.push(Setting { key: key.to_owned(), was, set: value.to_owned(), set_before });
     }
 
     /// A key that somebody else has given another value since keeps theirs.
     pub(super) fn putting_back(&self, config: &Config, even_if_unset: bool) -> Option<Step> {
-        let is_ours = |Setting { key, was, set }: &&Setting| {
-            config.get(key) == Some(set) || (even_if_unset && config.get(key) == was.as_deref())
+        let is_ours = |setting: &&Setting| {
+            let value = config.get(&setting.key);
+            setting.is_ours(value) || (even_if_unset && value == setting.was.as_deref())
         };
         let settings: BTreeMap<_, _> =
             self.0.iter().filter(is_ours).map(|s| (s.key.clone(), s.was.clone())).collect();
@@ -75,8 +156,15 @@ impl Borrowed {
     }
 }
 
+/// The marker is named only where it is all that there is.
 impl fmt::Display for Borrowed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(&self.assignments()))
+        let settings = self.0.iter().filter(|setting| setting.key != MARKER);
+        let assignments: Vec<String> =
+            settings.map(|Setting { key, set, .. }| format!("{key}={set}")).collect();
+        match assignments.is_empty() && !self.is_empty() {
+            true => write!(f, "the marker {MARKER}"),
+            false => f.write_str(&join(&assignments)),
+        }
     }
 }

@@ -99,7 +99,11 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
         action,
         Action::Restart | Action::RestartFailed | Action::RestartPart | Action::Withdraw
     );
-    Effect::new(action, text, it.resource.keeper_warning().filter(|_| changes_the_spec))
+    let warning = match changes_the_spec {
+        true => it.resource.keeper_warning(),
+        false => connect::effect(action, connector).warning,
+    };
+    Effect::new(action, text, warning)
 }
 
 /// Kafka Connect's plan, with a way to take each request back.

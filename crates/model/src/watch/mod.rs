@@ -16,6 +16,8 @@ pub enum ConcernKind {
     /// Of a whole connection.
     Offline,
     SettingsLeftOn,
+    /// Another Penstock's recovery has it.
+    RecoveryElsewhere,
     Stuck,
     Failed,
     /// Its controller does not apply its resource.

@@ -117,6 +117,7 @@ fn notice(kind: Option<ConcernKind>, members: &[(&Subject, &str)]) -> Notice {
         None => "recovered",
         Some(ConcernKind::Offline) => "cannot be watched",
         Some(ConcernKind::SettingsLeftOn) => "had settings left on",
+        Some(ConcernKind::RecoveryElsewhere) => "went into a recovery elsewhere",
         Some(ConcernKind::Stuck) => "got stuck",
         Some(ConcernKind::Failed) => "failed",
         Some(ConcernKind::NotReconciled) => "stopped being reconciled",

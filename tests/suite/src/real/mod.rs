@@ -4,7 +4,6 @@ mod auto_restart;
 mod bad_records;
 mod configs;
 mod connections;
-mod dead_letter;
 mod debezium;
 mod maintenance;
 mod offset_changes;
@@ -14,7 +13,7 @@ mod operations;
 pub mod poisoned;
 mod progress;
 mod read;
-mod recover;
+pub mod recovery;
 pub mod registry;
 mod report;
 mod sandbox;
@@ -69,10 +68,13 @@ impl Blocked {
 
     pub async fn start(sink: &str) -> Result<Self> {
         let blocked = Self::hold(sink)?;
-        let entered = blocked.0.with_extension("block.entered");
-        penstock_lab::until("the task to block", async || Ok(entered.exists().then_some(())))
-            .await?;
+        blocked.entered().await?;
         Ok(blocked)
+    }
+
+    pub async fn entered(&self) -> Result<()> {
+        let entered = self.0.with_extension("block.entered");
+        penstock_lab::until("the task to block", async || Ok(entered.exists().then_some(()))).await
     }
 }
 

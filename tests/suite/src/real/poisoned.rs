@@ -18,7 +18,7 @@ pub struct Poisoned {
     lab: &'static Lab,
     /// Each good record's value, as the sink writes it.
     good: BTreeSet<String>,
-    config: Value,
+    pub config: Value,
 }
 
 /// The partition, offset and value of a record that is not like the others.
@@ -42,6 +42,17 @@ impl Poisoned {
         extra: Value,
     ) -> Result<Self> {
         lab.create_topic(name, partitions, &[]).await?;
+        let good = Self::fill(lab, name, (partitions, length), odd)?;
+        Self::on_topic(lab, name, partitions, good, extra).await
+    }
+
+    /// Produces a topic's records, and returns the good ones.
+    pub fn fill(
+        lab: &Lab,
+        name: &str,
+        (partitions, length): (i32, i64),
+        odd: &[Odd],
+    ) -> Result<BTreeSet<String>> {
         let mut good = BTreeSet::new();
         let places = (0..length)
             .flat_map(|offset| (0..partitions).map(move |partition| (partition, offset)));
@@ -59,7 +70,7 @@ impl Poisoned {
                 Message { partition, ..Message::new(id, value) }
             }),
         )?;
-        Self::on_topic(lab, name, partitions, good, extra).await
+        Ok(good)
     }
 
     /// For a topic that already has its records.
@@ -120,7 +131,9 @@ impl Poisoned {
         let expected = bad.iter().map(|(partition, offset, value)| {
             json!([self.name, partition, offset.to_string(), value])
         });
-        assert_eq!(lines, expected.collect::<Vec<_>>());
+        let mut expected: Vec<_> = expected.collect();
+        [&mut lines, &mut expected].into_iter().for_each(|all| all.sort_by_key(Value::to_string));
+        assert_eq!(lines, expected);
         Ok(())
     }
 }

@@ -123,7 +123,7 @@ async fn a_framed_record_is_bad_when_it_does_not_fit_its_schema_but_not_when_the
         Ok(cli.ok(&["find-bad-record", "framed"]).await?["records"].take())
     };
     let with_schemas = found(&registry().url).await?;
-    assert_eq!(each(&with_schemas, "offset"), json!(["1", "2", "3", "4", "5"]));
+    assert_eq!(each(&with_schemas, "offset"), json!(["1", "2", "3", "5"]));
     assert_says(&with_schemas[0]["reason"], "is Protobuf, not Avro");
     assert_eq!(each(&found(NOBODY).await?, "offset"), json!(["5"]));
     Ok(())

@@ -5,9 +5,10 @@ use serde_json::json;
 use super::{DIALOG, HEADING, OPERATIONS, RECORD, RECORDS};
 use crate::real::live_sink;
 use crate::real::poisoned::{NOT_AN_OBJECT, NOT_JSON, Poisoned, with_transform};
+use crate::real::recovery::{iceberg, mongodb, orders};
 use penstock_support::cli::Cli;
 use penstock_support::window::Window;
-use penstock_support::{default_cluster, lab};
+use penstock_support::{default_cluster, lab, sinks_cluster};
 
 #[tokio::test]
 async fn a_failed_sink_runs_again_after_three_clicks() -> Result<()> {
@@ -22,6 +23,7 @@ async fn a_failed_sink_runs_again_after_three_clicks() -> Result<()> {
     window.click("Recover without losing good records…").await?;
     window.see(DIALOG, "Only these 4 records are set aside").await?;
     window.see(DIALOG, "a-ledger[1] at 1600 id=1;total=12,00 JsonConverter cannot read").await?;
+    window.see(DIALOG, "It takes about").await?;
     window.click("Recover").await?;
     window.see(OPERATIONS, "Skipping a-ledger[").await?;
     window.see(OPERATIONS, "RECOVER_COMPLETE").await?;
@@ -32,24 +34,59 @@ async fn a_failed_sink_runs_again_after_three_clicks() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_record_that_fails_a_transform_is_pinned_down_and_picked() -> Result<()> {
-    let sink =
-        Poisoned::start(lab(), "picked", (1, 50), &[(0, 21, NOT_AN_OBJECT)], with_transform())
-            .await?;
+async fn a_record_that_fails_a_transform_is_found_and_set_aside_after_one_more_yes() -> Result<()> {
+    let bad = [(0, 21, NOT_AN_OBJECT)];
+    let sink = Poisoned::start(lab(), "picked", (1, 50), &bad, with_transform()).await?;
     let home = Cli::on_lab().await?;
     let window = Window::open(home.folder(), &[]).await?;
     window.jump_to("picked").await?;
-    window.see(".failure", "cannot be picked out").await?;
+    window.see(".failure", "cannot tell which record is bad").await?;
+    window.see(".failure", "picked[0] 0 to 49").await?;
     window.click("Recover without losing good records…").await?;
-    window.see(DIALOG, "This run sets nothing aside").await?;
-    window.click("Pin down the record").await?;
-    window.see("[aria-label=Candidates]", "picked[0] at 21 [1]").await?;
-    window.see(".failure", "picked[0] 21 to 49").await?;
-    window.click("Set this one aside…").await?;
-    window.see(DIALOG, "You picked it").await?;
-    window.click("Recover").await?;
+    window.see(DIALOG, "asks you again before it sets anything aside").await?;
+    window.click("Find the record").await?;
+    window.see("[aria-label=Finding]", "Found it: the sink fails on picked[0] at 21.").await?;
+    window.see("[aria-label='Found records']", "picked[0] at 21 [1]").await?;
+    window.click("Set it aside and go on").await?;
     window.see(OPERATIONS, "RECOVER_COMPLETE").await?;
+    assert_eq!(home.history("picked").await?, json!(["RECOVER_COMPLETE"]));
     sink.assert_delivers_the_rest().await
+}
+
+#[tokio::test]
+async fn mongodbs_rejected_record_is_set_aside_with_an_account() -> Result<()> {
+    mongodb::require_amounts("invoices")?;
+    let rest = orders(5..31, &[(15, mongodb::NEGATIVE)]);
+    let home = mongodb::failed_sink(sinks_cluster(), "invoices", rest).await?;
+    let window = Window::open(home.folder(), &[]).await?;
+    window.jump_to("invoices").await?;
+    window.see(".failure", "The bad record is invoices[0] at 15").await?;
+    window.click("Recover without losing good records…").await?;
+    window.see(DIALOG, "Named by the sink").await?;
+    window.click("Recover").await?;
+    window.see("[aria-label=Account]", "invoices[0] 5 10 15 –").await?;
+    window.see(OPERATIONS, "RECOVER_COMPLETE").await?;
+    mongodb::assert_rows("invoices", 0..31, &[15]).await
+}
+
+#[tokio::test]
+async fn a_range_of_icebergs_records_is_set_aside_only_after_a_second_question() -> Result<()> {
+    let twelve = [(15, r#"{"id":15,"amount":"twelve"}"#)];
+    iceberg::start(sinks_cluster(), "lake_window", &twelve, true).await?;
+    sinks_cluster().await_states("lake_window", "RUNNING: FAILED").await?;
+    let home = Cli::on_cluster(sinks_cluster()).await?;
+    let window = Window::open(home.folder(), &[]).await?;
+    window.jump_to("lake_window").await?;
+    window.see(".failure", "The bad record is lake_window[0] at 15").await?;
+    window.click("Recover without losing good records…").await?;
+    window.see(DIALOG, "Change the table's column").await?;
+    window.click("Set aside all 16 records…").await?;
+    window
+        .see(DIALOG, "Up to 16 records will not reach the destination. 15 of them are good.")
+        .await?;
+    window.see(&format!("{DIALOG} :focus"), "Back").await?;
+    window.click("Set them all aside").await?;
+    window.see("[aria-label=Account]", "lake_window[0] 0 0 0 to 15").await
 }
 
 #[tokio::test]

@@ -1,25 +1,24 @@
-//! A sink on one partition, which behaves as a real one was seen to, and a runner that can be unlucky.
+//! A worker with one simulated sink, and a runner that can be unlucky.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::SignedDuration;
+
+use super::sink::{Flaw, LENGTH, LOT, POLL, SimulatedSink, id, partition};
 use crate::action::{Action, Order};
-use crate::connect;
-use crate::offsets::{Offset, RecordId, StoredOffset, TopicPartition};
-use crate::operation::{Delivery, Letters, Look, Next, Operation, Origin, Request};
-use crate::repair::Work;
+use crate::connect::{self, CLASS};
+use crate::dead_letters::Context;
+use crate::offsets::{Member, Offset, OffsetRange, RecordId, StoredOffset};
+use crate::operation::{
+    Count, Delivery, Letters, Look, Next, NextRecord, Operation, Origin, Request, SecondPhase,
+    Since, Wants,
+};
+use crate::repair::{DeadLetterTopic, Setup, Suspect, TopicLimits, Work};
+use crate::sinks::{Commits, POLL_RECORDS, Profile, Settings, TaskFailure, Uncommitted};
 use crate::testing::{at, connector};
+use crate::trace::Trace;
 use crate::workload::{Cluster, Workload};
 use crate::{Code, Problem};
-
-pub const LENGTH: i64 = 30;
-
-pub fn partition() -> TopicPartition {
-    TopicPartition::new("t", 0)
-}
-
-pub fn id(offset: i64) -> RecordId {
-    RecordId { at: partition(), offset: Offset(offset) }
-}
 
 /// What happens at one turn of the runner.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,19 +35,23 @@ pub enum Luck {
     Outage(i64),
     Cancel,
     PausedByAnother,
+    ConfigPutBackByAnother,
+    TargetGoesDown,
 }
 
 #[derive(Debug, Clone)]
 pub struct World {
     pub state: &'static str,
-    pub has_failed: bool,
-    pub config: BTreeMap<String, String>,
-    /// The config that the task was started with. A change under a pause does not reach it.
-    pub task_config: BTreeMap<String, String>,
-    pub position: Option<i64>,
-    pub bad: BTreeSet<i64>,
-    pub delivered: BTreeSet<i64>,
-    pub dead_letters: Vec<i64>,
+    pub config: Settings,
+    pub own_config: Settings,
+    pub sink: SimulatedSink,
+    /// Whether its group has been deleted.
+    pub is_reset: bool,
+    pub saved: BTreeSet<RecordId>,
+    /// Whether Penstock has a check that is the converter's equal.
+    pub has_equal_check: bool,
+    /// Whether the person says yes to whatever is found.
+    pub says_yes: bool,
     /// It refuses to put a config back.
     pub refuses_restore: bool,
     pub version: &'static str,
@@ -56,44 +59,108 @@ pub struct World {
 }
 
 impl World {
-    pub fn failed_on(bad: impl IntoIterator<Item = i64>) -> Self {
-        let config = BTreeMap::from([("password".to_owned(), "hunter2".to_owned())]);
+    /// With `is_known` false, the sink behaves as the profile says, under a class that has none.
+    pub fn new(
+        profile: &'static Profile,
+        is_known: bool,
+        partitions: usize,
+        bad: BTreeMap<RecordId, Flaw>,
+    ) -> Self {
+        let mut config = Settings::from([
+            ("password".to_owned(), "hunter2".to_owned()),
+            (POLL_RECORDS.to_owned(), POLL.to_string()),
+            (CLASS.to_owned(), if is_known { &profile.classes[0] } else { "a.Unknown" }.to_owned()),
+        ]);
+        config.extend(profile.when.clone());
+        if let Some(lot) = profile
+            .flush_records
+            .as_ref()
+            .filter(|_| is_known && profile.commits != Commits::AfterPut)
+        {
+            config.insert(lot.setting.clone(), LOT.to_string());
+        }
         Self {
             state: "RUNNING",
-            has_failed: true,
-            task_config: config.clone(),
+            own_config: config.clone(),
             config,
-            position: None,
-            bad: bad.into_iter().collect(),
-            delivered: BTreeSet::new(),
-            dead_letters: Vec::new(),
+            sink: SimulatedSink::new(profile, partitions, bad),
+            is_reset: false,
+            saved: BTreeSet::new(),
+            has_equal_check: true,
+            says_yes: true,
             refuses_restore: false,
             version: "4.3.1",
             millis: 0,
         }
     }
 
+    /// Runs the sink with its own settings, long enough for it to fail or to finish.
+    pub fn run_on(&mut self) {
+        if self.sink.tasks.is_empty() && self.state == "RUNNING" {
+            self.sink.start(&self.config);
+        }
+        (0..100).for_each(|_| self.tick());
+    }
+
+    pub fn setup(&self, forecast: impl IntoIterator<Item = RecordId>) -> Setup {
+        let waiting = self.waiting();
+        let suspect = |id: RecordId| {
+            let mut suspect = Suspect::new(id.clone(), id.offset.0);
+            suspect.is_refused = self.is_refused(&id);
+            suspect
+        };
+        let forecast =
+            forecast.into_iter().filter(|id| waiting.iter().any(|range| range.contains(id)));
+        Setup {
+            suspects: forecast.map(suspect).collect(),
+            ranges: Vec::new(),
+            passes_duplicates: false,
+            method: None,
+            unset: Vec::new(),
+            moving: connect::check(Action::AlterOffsets, &self.workload(), &self.cluster()),
+            single_polls: Ok(()),
+            dead_letters: Ok(DeadLetterTopic::new(
+                "dead".into(),
+                [(0, Offset(self.sink.letters.len() as i64))].into(),
+                TopicLimits::default(),
+            )),
+            control_ends: [(0, Offset(self.sink.stranded_events as i64))].into(),
+            commit_interval: SignedDuration::from_secs(10),
+            waiting,
+        }
+    }
+
     pub fn begin(&self, action: Action, work: Work) -> Operation {
-        let (order, sink) = (Order { work: Some(work), ..action.into() }, self.sink());
-        let cluster = Cluster { version: Some(self.version.into()), kafka_cluster_id: None };
-        let plan = connect::plan(&order, &sink, &cluster).unwrap();
-        Operation::begin("op".into(), "c", &sink, plan, Origin::User, at(self.millis))
+        let order = Order { work: Some(work), ..action.into() };
+        let plan = connect::plan(&order, &self.workload(), &self.cluster()).unwrap();
+        Operation::begin("op".into(), "c", &self.workload(), plan, Origin::User, at(self.millis))
+    }
+
+    fn cluster(&self) -> Cluster {
+        Cluster { version: Some(self.version.into()), kafka_cluster_id: None }
     }
 
     /// Follows the operation to its end. Once the luck is used up, all goes well.
     pub fn follow(&mut self, mut op: Operation, luck: &[Luck]) -> Operation {
         let mut is_fresh = false;
-        for luck in luck.iter().copied().chain(std::iter::repeat_n(Luck::Fine, 5000)) {
-            self.millis += 500;
+        for luck in luck.iter().copied().chain(std::iter::repeat_n(Luck::Fine, 8000)) {
             self.tick();
             let (now, why) = (at(self.millis), Problem::new(Code::Timeout, "No answer."));
+            if let Some(number) = op.open_finding().filter(|_| self.says_yes).map(|it| it.number) {
+                op.accept_finding(number, now);
+            }
             match (op.next(now), luck) {
                 (Next::Finished, _) => return op,
                 (_, Luck::Cancel) => op.cancel(now),
                 (_, Luck::PausedByAnother) => self.apply(&Request::Pause).unwrap(),
+                (_, Luck::TargetGoesDown) => self.sink.is_target_down = true,
+                (_, Luck::ConfigPutBackByAnother) => {
+                    self.config.clone_from(&self.own_config);
+                    self.apply(&Request::Configure { settings: BTreeMap::new() }).unwrap();
+                }
                 (_, Luck::Outage(seconds)) => {
                     op.unobservable(&why, now);
-                    self.millis += seconds * 1000;
+                    self.pass(seconds);
                     op.unobservable(&why, at(self.millis));
                     is_fresh = false;
                 }
@@ -102,7 +169,7 @@ impl World {
                         op.sending();
                         drop(lands.then(|| self.apply(&request)));
                     }
-                    self.millis += seconds * 1000;
+                    self.pass(seconds);
                     op = serde_json::from_str(&serde_json::to_string(&op).unwrap()).unwrap();
                     op.adopted(at(self.millis));
                     is_fresh = false;
@@ -122,42 +189,35 @@ impl World {
                     op.delivered(delivery, now);
                 }
                 _ => {
-                    op.observed(&self.look(), connect::judge, now);
+                    op.observed(&self.look(op.wants(now)), connect::judge, now);
                     is_fresh = true;
                 }
             }
         }
-        panic!("it never ended: {op:#?}");
+        panic!("it never ended: {}", super::story(&op));
     }
 
-    /// One poll. A batch is converted before any of it is delivered.
-    pub fn tick(&mut self) {
-        if self.state != "RUNNING" || self.has_failed {
-            return;
+    fn tick(&mut self) {
+        self.millis += 500;
+        if self.state == "RUNNING" {
+            self.sink.tick();
         }
-        let size =
-            if self.task_config.contains_key("consumer.override.max.poll.records") { 1 } else { 8 };
-        let from = self.position.unwrap_or(0);
-        let batch = from..LENGTH.min(from + size);
-        let (bad, good): (Vec<i64>, Vec<i64>) = batch.clone().partition(|n| self.bad.contains(n));
-        if !bad.is_empty() && !self.task_config.contains_key("errors.tolerance") {
-            self.has_failed = true;
-        } else if !batch.is_empty() {
-            self.delivered.extend(good);
-            self.dead_letters.extend(bad);
-            self.position = Some(batch.end);
-        }
+    }
+
+    /// The sink goes on while nobody watches.
+    fn pass(&mut self, seconds: i64) {
+        (0..seconds.min(60)).for_each(|_| self.tick());
+        self.millis += seconds * 1000;
     }
 
     fn apply(&mut self, request: &Request) -> Result<(), Problem> {
         let (was_stopped, refused) = (self.state == "STOPPED", Problem::new(Code::Rejected, "No."));
         match request {
-            Request::Save { .. } | Request::Delete => panic!("a repair only borrows settings"),
             Request::Pause => self.state = "PAUSED",
             Request::Resume => self.state = "RUNNING",
             Request::Stop => self.state = "STOPPED",
             Request::Configure { settings } => {
-                if self.refuses_restore && settings.values().any(Option::is_none) {
+                if self.refuses_restore && settings.get(crate::repair::MARKER) == Some(&None) {
                     return Err(refused);
                 }
                 for (key, value) in settings {
@@ -170,47 +230,135 @@ impl World {
             Request::SetOffsets { .. } | Request::ResetOffsets if !was_stopped => {
                 return Err(refused);
             }
-            Request::SetOffsets { offsets } => self.position = offsets[0].kafka_offset(),
-            Request::ResetOffsets => self.position = None,
+            Request::SetOffsets { offsets } => {
+                self.is_reset = false;
+                for offset in offsets {
+                    let number = offset.topic_partition().unwrap().partition as usize;
+                    self.sink.logs[number].committed = offset.kafka_offset().unwrap_or(0);
+                }
+            }
+            Request::ResetOffsets => self.is_reset = true,
             Request::Restart { .. } | Request::RestartPart { .. } => {}
             other => panic!("no repair sends {other:?}"),
         }
         let is_reconfigured =
             matches!(request, Request::Configure { .. }) && self.state == "RUNNING";
-        if was_stopped || is_reconfigured || !request.is_repeatable() {
-            (self.task_config, self.has_failed) = (self.config.clone(), false);
+        if self.state == "STOPPED" {
+            self.sink.stop();
+        } else if was_stopped || is_reconfigured || !request.is_repeatable() {
+            self.sink.start(&self.config);
         }
         Ok(())
     }
 
-    fn sink(&self) -> Workload {
-        let tasks: &[&str] = match (self.state, self.has_failed) {
-            ("STOPPED", _) => &[],
-            (_, true) => &["FAILED"],
-            _ => &[self.state],
-        };
-        Workload {
+    pub fn workload(&self) -> Workload {
+        let traces: Vec<_> =
+            (0..self.sink.tasks.len()).map(|task| self.sink.reported_trace(task)).collect();
+        let state = |trace: &Option<String>| if trace.is_some() { "FAILED" } else { self.state };
+        let states: Vec<&str> = traces.iter().map(state).collect();
+        let mut sink = Workload {
             config: self.config.clone().into_iter().collect(),
-            ..connector(self.state, tasks)
+            ..connector(self.state, &states)
+        };
+        for (part, trace) in sink.parts.iter_mut().zip(&traces) {
+            part.trace = trace.clone().map(Trace::new);
         }
+        sink
     }
 
-    fn look(&self) -> Look {
-        let next = self.position.unwrap_or(0);
-        let offsets =
-            self.position.map(|position| StoredOffset::position(&partition(), Some(position)));
-        Look {
-            offsets: Some(offsets.into_iter().collect()),
-            positions: Some(
-                self.position.map(|position| (partition(), position)).into_iter().collect(),
-            ),
-            next_records: Some((next < LENGTH).then(|| (id(next), false)).into_iter().collect()),
-            part_configs: Some(vec![self.task_config.clone().into_iter().collect()]),
-            letters: Some(Letters {
-                origins: self.dead_letters.iter().copied().map(id).collect(),
-                ..Letters::default()
-            }),
-            ..self.sink().into()
-        }
+    fn waiting(&self) -> Vec<OffsetRange> {
+        let logs = self.sink.logs.iter().enumerate();
+        logs.map(|(number, log)| OffsetRange::new(partition(number), log.committed..LENGTH))
+            .collect()
+    }
+
+    fn is_refused(&self, id: &RecordId) -> bool {
+        self.has_equal_check && self.sink.bad.get(id) == Some(&Flaw::NotJson)
+    }
+
+    /// With only what is wanted, as the engine's is.
+    fn look(&mut self, wants: Wants) -> Look {
+        let mut look = Look::from(self.workload());
+        let waiting = self.waiting();
+        let positions = waiting.iter().map(|it| (it.at.clone(), it.from.0));
+        let stored =
+            positions.clone().map(|(at, position)| StoredOffset::position(&at, Some(position)));
+        look.offsets = wants.offsets.then(|| stored.filter(|_| !self.is_reset).collect());
+        look.positions = (wants.offsets || wants.positions)
+            .then(|| waiting.iter().map(|it| (it.at.clone(), it.from.0)).collect());
+        look.members = wants.members.then(|| self.members());
+        let unread: Vec<_> = waiting.iter().filter(|range| range.width() > 0).collect();
+        let next = |range: &&OffsetRange| {
+            let id = RecordId { at: range.at.clone(), offset: range.from };
+            NextRecord { is_refused: self.is_refused(&id), id, end: LENGTH, may_be_hidden: false }
+        };
+        look.next_records = wants.next_records.then(|| unread.iter().map(next).collect());
+        look.indexed_record = wants.indexed_record.map(|(index, diverted)| match unread[..] {
+            [only] => only.without(&diverted).iter().flat_map(OffsetRange::ids).nth(index as usize),
+            _ => None,
+        });
+        look.part_configs =
+            wants.part_configs.then(|| vec![self.sink.config.clone().into_iter().collect()]);
+        look.letters = wants.letters.map(|(_, read_to)| self.letters(read_to[&0].0 as usize));
+        look.second_phase = wants.second_phase.map(|(_, since)| self.second_phase(since));
+        look.saved = wants.saved.map(|(_, ranges)| ranges);
+        self.saved.extend(look.saved.iter().flatten().flat_map(OffsetRange::ids));
+        look.count = wants.count.map(|request| {
+            let mut count = Count::default();
+            request
+                .counted
+                .iter()
+                .for_each(|it| *count.records.entry(it.at.clone()).or_default() += it.width());
+            count
+        });
+        look
+    }
+
+    fn members(&self) -> Vec<Member> {
+        let member = |task: usize| Member {
+            client_id: format!("connector-consumer-orders-{task}"),
+            partitions: self.sink.partitions_of(task).into_iter().map(partition).collect(),
+        };
+        (0..self.sink.tasks.len())
+            .filter(|task| self.sink.tasks[*task].is_none())
+            .map(member)
+            .collect()
+    }
+
+    fn letters(&self, from: usize) -> Letters {
+        let config = self.config.clone().into_iter().collect();
+        let failures = self.sink.letters[from..].iter().map(|letter| {
+            let stage = Some(if letter.is_put { "task put" } else { "value converter" }.to_owned());
+            let context = Context {
+                stage,
+                trace: Some(Trace::new(letter.cause.clone())),
+                ..Context::default()
+            };
+            (letter.origin.clone(), TaskFailure::of_letter(&context, &config))
+        });
+        let read_to = [(0, Offset(self.sink.letters.len() as i64))].into();
+        Letters { failures: failures.collect(), read_to, has_more: false }
+    }
+
+    fn second_phase(&self, since: Since) -> SecondPhase {
+        let stranded = match since {
+            Since::Offsets(read_to) => self.sink.stranded_events - read_to[&0].0 as usize,
+            Since::Time(_) => 0,
+        };
+        let events = stranded + usize::from(!self.sink.uncommitted.is_empty());
+        let ends = [(0, Offset(self.sink.stranded_events as i64))].into();
+        SecondPhase { uncommitted: Uncommitted { events, at_risk: events }, ends }
+    }
+
+    /// The records that the sink will not read again, and that the destination does not have.
+    pub fn missing(&self) -> BTreeSet<RecordId> {
+        let passed = self.sink.logs.iter().enumerate().flat_map(|(number, log)| {
+            (0..log.own_offset.unwrap_or(log.committed)).map(move |offset| id(number, offset))
+        });
+        passed
+            .filter(|id| {
+                !self.sink.delivered.contains_key(id) && !self.sink.uncommitted.contains(id)
+            })
+            .collect()
     }
 }

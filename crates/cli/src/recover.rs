@@ -1,0 +1,262 @@
+//! `penstock recover`.
+
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use penstock_engine::{Engine, OperationView, RecoveryOptions, RecoveryPreview, RecoveryRequest};
+use penstock_model::Result;
+use penstock_model::action::Action;
+use penstock_model::offsets::{OffsetRange, RecordId};
+use penstock_model::operation::Kind;
+use penstock_model::repair::{
+    Fate, Finding, FindingKind, MOST_RECORDS, Method, PartitionAccount, Run,
+};
+use penstock_model::text::{clip, count, join, span, thousands};
+use serde_json::json;
+
+use crate::arguments::{Recover, RecoverMethod};
+use crate::following::{Ask, Subject, agrees, print_result, print_steps};
+use crate::output::{Exit, dash, line, remark, table};
+use crate::{Context, bad_records};
+
+pub async fn run(context: &Context, arguments: Recover) -> Result<Exit> {
+    let name = &arguments.workload;
+    let engine = &context.engine;
+    let connection = context.connection().await?;
+    let subject = Subject { context, connection: &connection, name };
+    let earlier = subject.end_orphan(arguments.restore).await?;
+    if let Some(earlier) = earlier.filter(|earlier| earlier.kind == Kind::Recover) {
+        let exit = report(context, &arguments, &earlier, &json!(null));
+        // Rolling back ends the recovery as failed, which is what was asked for.
+        let is_rolled_back = earlier.error_info.is_some_and(|error| error.code == "Cancelled");
+        return Ok(if arguments.restore && is_rolled_back { Exit::Done } else { exit });
+    }
+    if arguments.restore {
+        return subject.follow(engine.restore_order(&connection, name).await?, &()).await;
+    }
+
+    engine.effect(&connection, name, Action::Recover).await?;
+    let preview = preview(context, &connection, &arguments).await?;
+    if let Some((refusal, finding)) = preview.refusal().zip(preview.finding.as_ref()) {
+        let command = command_to_accept(context, &arguments, finding, Vec::new(), None);
+        let document = json!({ "error": refusal, "plan": preview, "command": command });
+        context.output.result(&document, || {
+            remark(&refusal.explained());
+            print_command(command.as_deref());
+        });
+        return Ok(Exit::Refused);
+    }
+    if let Some(refused) =
+        subject.confirm(Ask::unless(arguments.yes, Ask::Yes), &preview, || print_preview(&preview))
+    {
+        return Ok(refused);
+    }
+    let plan = json!(preview);
+    let options = RecoveryOptions {
+        file: arguments.save.clone(),
+        timeout_seconds: arguments.timeout,
+        may_ask: subject.can_ask() && !arguments.yes,
+    };
+    let order = engine.recovery_order(&connection, name, preview, options).await?;
+    Ok(report(context, &arguments, &subject.carry_out(order).await?, &plan))
+}
+
+async fn preview(
+    context: &Context,
+    connection: &str,
+    arguments: &Recover,
+) -> Result<RecoveryPreview> {
+    let mut request = RecoveryRequest {
+        connection: connection.to_owned(),
+        name: arguments.workload.clone(),
+        records: arguments.records.clone(),
+        checked: None,
+        ranges: arguments.ranges.clone(),
+        passes_duplicates: arguments.pass_duplicates,
+        method: chosen_method(arguments),
+    };
+    let mut notes = Vec::new();
+    if request.records.is_empty() && request.ranges.is_empty() {
+        let search = bad_records::search(context, connection, &request.name, MOST_RECORDS).await?;
+        request.records = search.records.into_iter().map(|bad| bad.id).collect();
+        request.checked = Some(search.records_read);
+        notes = search.notes;
+    }
+    let mut preview = context.engine.preview_recovery(request).await?;
+    preview.notes.extend(notes);
+    Ok(preview)
+}
+
+fn chosen_method(arguments: &Recover) -> Option<Method> {
+    match arguments.method {
+        RecoverMethod::Auto => arguments.dead_letter.then_some(Method::DeadLetter),
+        RecoverMethod::Step => Some(Method::Step),
+        RecoverMethod::DeadLetter => Some(Method::DeadLetter),
+    }
+}
+
+fn report(
+    context: &Context,
+    arguments: &Recover,
+    operation: &OperationView,
+    plan: &serde_json::Value,
+) -> Exit {
+    let command = operation.recovery.as_ref().and_then(|recovery| {
+        let waiting = recovery.records.iter().filter(|record| record.fate == Fate::Waiting);
+        let waiting = waiting.map(|record| record.id.clone()).collect();
+        command_to_accept(
+            context,
+            arguments,
+            recovery.finding.as_ref()?,
+            waiting,
+            recovery.saved_to.as_deref(),
+        )
+    });
+    context.output.result(
+        &json!({ "operations": [operation], "plan": plan, "command": command }),
+        || {
+            print_result(operation);
+            print_command(command.as_deref());
+        },
+    );
+    if operation.outcome.is_some() { Exit::Failed } else { Exit::Done }
+}
+
+/// The command that says yes to a finding, as its words. `waiting` were agreed to before.
+fn command_to_accept(
+    context: &Context,
+    arguments: &Recover,
+    finding: &Finding,
+    mut waiting: Vec<RecordId>,
+    saved_to: Option<&str>,
+) -> Option<Vec<String>> {
+    let mut words = vec!["penstock".to_owned()];
+    words.extend(context.chosen.iter().map(|name| format!("--connection={name}")));
+    words.push("recover".to_owned());
+    match finding.kind {
+        FindingKind::Found | FindingKind::Unsure => waiting.extend(finding.records.iter().cloned()),
+        FindingKind::Range if finding.ranges.is_empty() => return None,
+        FindingKind::Range | FindingKind::Duplicates => {}
+    }
+    waiting.sort();
+    waiting.dedup();
+    for id in waiting {
+        words.extend([
+            "--record".to_owned(),
+            format!("{}:{}:{}", id.at.topic, id.at.partition, id.offset.0),
+        ]);
+    }
+    words.extend(
+        finding.ranges.iter().flat_map(|range| ["--range".to_owned(), range.as_argument()]),
+    );
+    if finding.kind == FindingKind::Duplicates || arguments.pass_duplicates {
+        words.push("--pass-duplicates".to_owned());
+    }
+    match chosen_method(arguments) {
+        Some(Method::Step) => words.push("--method=step".to_owned()),
+        Some(Method::DeadLetter) => words.push("--method=dead-letter".to_owned()),
+        Some(Method::Range) | None => {}
+    }
+    let file = saved_to.map(Path::new).or(arguments.save.as_deref());
+    words.extend(file.map(|file| format!("--save={}", file.display())));
+    words.push("--yes".to_owned());
+    words.extend(arguments.workload.starts_with('-').then(|| "--".to_owned()));
+    words.push(arguments.workload.clone());
+    Some(words)
+}
+
+fn print_command(words: Option<&[String]>) {
+    if let Some(Ok(command)) = words.map(|words| shlex::try_join(words.iter().map(String::as_str)))
+    {
+        line("To say yes to that, run:");
+        line(&format!("  {command}"));
+    }
+}
+
+/// Asks on a thread of its own, so that the recovery is followed, and can be cancelled, meanwhile.
+pub fn ask_about(engine: &Engine, operation: &str, finding: &Finding, spinner: &ProgressBar) {
+    let (engine, operation, finding) = (engine.clone(), operation.to_owned(), finding.clone());
+    let runtime = tokio::runtime::Handle::current();
+    let spinner = spinner.clone();
+    spinner.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    std::thread::spawn(move || {
+        [&finding.message, &finding.error, &finding.advice]
+            .into_iter()
+            .for_each(|text| remark(text));
+        let answered = match agrees("Go on?") {
+            true => runtime.block_on(engine.accept_finding(operation, finding.number)),
+            false => runtime.block_on(engine.cancel_operation(operation)),
+        };
+        answered.err().inspect(|problem| remark(&problem.explained()));
+        spinner.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+    });
+}
+
+fn print_preview(preview: &RecoveryPreview) {
+    let RecoveryPreview {
+        records,
+        ranges,
+        others_waiting,
+        why,
+        estimated_seconds,
+        steps,
+        notes,
+        ..
+    } = preview;
+    if !records.is_empty() {
+        let rows = records.iter().map(|previewed| {
+            let value = previewed.record.value.as_ref();
+            let value =
+                value.map(|value| value.decoded.as_ref().map_or(&value.data, |it| &it.json));
+            [
+                previewed.id.at.to_string(),
+                previewed.id.offset.0.to_string(),
+                dash(value.map(|value| clip(value, 40))),
+                bad_records::evidence(previewed.evidence).to_owned(),
+                previewed.reason.clone().unwrap_or("You named it".into()),
+            ]
+        });
+        table(["PARTITION", ">OFFSET", "VALUE", "EVIDENCE", "REASON"], rows);
+    }
+    let in_ranges: i64 = ranges.iter().map(OffsetRange::width).sum();
+    line(&match (records.len(), in_ranges) {
+        (0, 0) => format!("No bad record is known yet. {others_waiting} records wait."),
+        (records, 0) => {
+            format!("{} to set aside, and {others_waiting} to deliver.", count(records, "record"))
+        }
+        _ => format!(
+            "Up to {} records to set aside, good ones too, and {others_waiting} to deliver.",
+            thousands(in_ranges)
+        ),
+    });
+    line(&format!(
+        "{why} It takes about {}.",
+        span(jiff::SignedDuration::from_secs((*estimated_seconds).into()))
+    ));
+    print_steps(steps, notes);
+}
+
+pub fn print_account(account: &[PartitionAccount]) {
+    let runs = |runs: &[Run]| {
+        let text = |run: &Run| match run.until.0 - run.from.0 {
+            1 => run.from.0.to_string(),
+            _ => format!("{}-{}", run.from.0, run.until.0 - 1),
+        };
+        dash(Some(join(&runs.iter().map(text).collect::<Vec<_>>())).filter(|text| !text.is_empty()))
+    };
+    let cells = |row: &PartitionAccount| {
+        [
+            row.at.to_string(),
+            row.from.0.to_string(),
+            dash(row.delivered),
+            runs(&row.set_aside),
+            runs(&row.maybe_twice),
+        ]
+    };
+    if !account.is_empty() {
+        table(
+            ["PARTITION", ">FROM", ">DELIVERED", "SET ASIDE", "MAYBE TWICE"],
+            account.iter().map(cells),
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! Gathers what an operation wants to see beyond its workload's states.
+
+mod letters;
+mod records;
+mod second_phase;
+
+use std::collections::BTreeMap;
+
+use penstock_model::offsets::{Member, StoredOffset};
+use penstock_model::operation::{Look, Wants};
+use penstock_model::workload::Workload;
+use penstock_model::{Problem, Result};
+
+pub(crate) use self::records::{aborted_among, count_records, indexed_record};
+pub(crate) use self::second_phase::second_phase;
+use crate::Engine;
+use crate::broker::{broker, check_reads_here};
+use crate::offsets::{group_positions, request_offsets, stored_offsets};
+use crate::recovery::save_ranges;
+use crate::session::Session;
+
+impl Engine {
+    /// What cannot be read is left out, with the reason. An operation can still close without it.
+    ///
+    /// The order matters. Positions are final only once the group has no members, and letters and
+    /// control events are written no later than the commit that they belong to.
+    pub(crate) async fn look(
+        &self,
+        session: &Session,
+        workload: Workload,
+        wants: Wants,
+        may_write: bool,
+    ) -> Look {
+        let mut look = Look::from(workload);
+        let sink = &look.workload;
+        let mut problem = None;
+        let mut note = |why: Problem| problem = Some(why);
+        if wants.members {
+            look.members = members(session, sink).await.ok().flatten();
+        }
+        if wants.offsets {
+            let offsets = match may_write {
+                true => request_offsets(session, sink).await,
+                false => stored_offsets(session, &sink.id).await,
+            };
+            look.offsets = offsets.map_err(&mut note).ok();
+            look.positions = look
+                .offsets
+                .as_ref()
+                .map(|all| all.iter().filter_map(StoredOffset::as_position).collect());
+        } else if wants.positions {
+            let positions = group_positions(session, sink).await;
+            look.positions = positions.map(BTreeMap::from_iter).map_err(&mut note).ok();
+        }
+        if let Some(positions) = &look.positions {
+            if wants.next_records {
+                let next = self.next_records(session, sink, positions).await;
+                look.next_records = next.map_err(&mut note).ok();
+            }
+            if let Some((index, diverted)) = wants.indexed_record {
+                let record = async {
+                    let waiting = self.waiting_ranges(session, sink, positions).await?;
+                    indexed_record(session, sink, waiting, index, diverted).await
+                };
+                look.indexed_record = record.await.map_err(&mut note).ok();
+            }
+        }
+        if wants.part_configs {
+            let configs = async { session.adapter().await?.part_configs(&sink.id).await };
+            look.part_configs = configs.await.map_err(&mut note).ok();
+        }
+        if let Some((topic, read_to)) = wants.letters {
+            look.letters =
+                letters::since(session, sink, topic, read_to).await.map_err(&mut note).ok();
+        }
+        if let Some((control, since)) = wants.second_phase {
+            look.second_phase = second_phase(session, control, since).await.map_err(&mut note).ok();
+        }
+        if let Some((file, ranges)) = wants.saved {
+            let saved =
+                async { save_ranges(self.kafka_for(session, &sink.id).await?, ranges, file).await };
+            look.saved = saved.await.map_err(&mut note).ok();
+        }
+        if let Some(request) = wants.count {
+            let count =
+                async { count_records(self.kafka_for(session, &sink.id).await?, request).await };
+            look.count = count.await.map_err(&mut note).ok();
+        }
+        look.problem = problem.map(|problem| look.workload.redactor().problem(problem));
+        look
+    }
+}
+
+/// `None` if the group has neither members nor positions: the workers may set another one.
+async fn members(session: &Session, sink: &Workload) -> Result<Option<Vec<Member>>> {
+    let Some(subscription) = session.adapter().await?.subscription(sink) else { return Ok(None) };
+    let (kafka, layout) = broker(session, Some(Vec::new())).await?;
+    check_reads_here(&subscription, &layout)?;
+    let group = vec![subscription.group];
+    let members = kafka.members(group.clone()).await?.pop().transpose()?.unwrap_or_default();
+    if !members.is_empty() {
+        return Ok(Some(members));
+    }
+    let positions = kafka.positions(group).await?.pop().transpose()?.unwrap_or_default();
+    Ok((!positions.is_empty()).then_some(members))
+}

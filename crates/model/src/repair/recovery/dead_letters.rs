@@ -1,0 +1,298 @@
+//! The dead-letter topic of a recovery. Tolerance diverts any record that fails, so the topic is
+//! followed, and each letter's error is read.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use serde::{Deserialize, Serialize};
+
+use super::round::Mode;
+use super::suspect::Proof;
+use super::{Recovery, Rule, Suspect, check_share, fail, names};
+use crate::connect::subscription;
+use crate::dead_letters::{CONTEXT_HEADERS, TOPIC, topic_of};
+use crate::offsets::{OffsetRange, RecordId};
+use crate::operation::{Look, ReadTo};
+use crate::record::Record;
+use crate::repair::Scene;
+use crate::sinks::{Blame, FailureStage, Settings, TaskFailure};
+use crate::text::{count, thousands};
+use crate::workload::{Config, Workload};
+use crate::{Code, Problem, Result};
+
+const REPLICATION: &str = "errors.deadletterqueue.topic.replication.factor";
+/// Room for the context headers, which hold a stack trace.
+const HEADER_BYTES: usize = 32 * 1024;
+/// A producer's default `max.request.size`.
+const PRODUCER_BYTES: usize = 1024 * 1024;
+/// Beyond this many runs of strays, the journal keeps one range around the rest.
+const MOST_RANGES: usize = 1000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeadLetterTopic {
+    pub topic: String,
+    /// It starts at the topic's ends: older letters are from earlier attempts.
+    read_to: ReadTo,
+    /// What a record must keep to, for its letter to be taken.
+    #[serde(default)]
+    pub(super) limits: TopicLimits,
+    #[serde(default)]
+    is_followed: bool,
+    /// Whether the sink has been given it in this run.
+    #[serde(default)]
+    pub is_used: bool,
+    /// Whether tolerance can rely on it.
+    #[serde(default)]
+    pub(super) is_tested: bool,
+}
+
+/// What a dead-letter topic accepts. Connect drops a letter that it refuses, and says nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TopicLimits {
+    pub largest: usize,
+    pub compacted: bool,
+}
+
+/// Records that tolerance has diverted, and that nobody has agreed to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Strays {
+    pub ranges: Vec<OffsetRange>,
+    /// The first letter's error, or that of the first which is no proof.
+    pub error: String,
+    /// Whether any letter's error may be about the target, or about another record.
+    is_in_doubt: bool,
+}
+
+/// A broker's defaults, for a topic whose settings may not be read.
+impl Default for TopicLimits {
+    fn default() -> Self {
+        Self { largest: PRODUCER_BYTES, compacted: false }
+    }
+}
+
+impl TopicLimits {
+    /// The limits on a record itself. Its letter has headers too, and the sink's producer a limit of its own.
+    #[must_use]
+    pub fn for_records_of(self, sink: &Config) -> Self {
+        let own =
+            sink.get("producer.override.max.request.size").and_then(|n| n.trim().parse().ok());
+        let largest = self.largest.min(own.unwrap_or(PRODUCER_BYTES)).saturating_sub(HEADER_BYTES);
+        Self { largest, ..self }
+    }
+
+    /// Why the topic would drop this record's letter.
+    pub fn objection<B: AsRef<[u8]>>(self, record: &Record<B>) -> Option<String> {
+        if self.compacted && record.key.is_none() {
+            return Some("it has no key, and the topic is compacted".to_owned());
+        }
+        (record.size() > self.largest).then(|| {
+            let largest = thousands(self.largest as i64);
+            format!("with its context headers, a record must be under {largest} bytes")
+        })
+    }
+}
+
+impl DeadLetterTopic {
+    pub fn new(topic: String, read_to: ReadTo, limits: TopicLimits) -> Self {
+        Self { topic, read_to, limits, is_followed: false, is_used: false, is_tested: false }
+    }
+
+    /// The sink's own dead-letter topic, or else one named after it that it does not itself read.
+    pub fn name_for(sink: &Workload) -> Result<String> {
+        let unusable = |why: &str| Problem::new(Code::Unsupported, why);
+        match topic_of(&sink.config) {
+            Some(own) if own.contains("${") => {
+                return Err(unusable(
+                    "Only the worker can tell this sink's dead-letter topic, so it cannot be followed.",
+                ));
+            }
+            Some(own) => return Ok(own.to_owned()),
+            None => {}
+        }
+        let legal = |c: char| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '-' };
+        let name: String = sink.own_name().chars().take(200).map(legal).collect();
+        let topics = subscription(sink).map(|subscription| subscription.topics);
+        let is_read = |topic: &String| {
+            let read = topics.as_ref().and_then(|it| it.among([topic.as_str()].into_iter()));
+            read.is_some_and(|read| read.contains(topic))
+        };
+        let names = [format!("dead-letters.{name}"), format!("_penstock-{name}-rejected")];
+        names.into_iter().find(|topic| !is_read(topic)).ok_or_else(|| {
+            unusable("The sink's topics.regex matches any dead-letter topic that Penstock would name, and Connect refuses that.")
+                .remedy(format!("Narrow topics.regex, or set {TOPIC} to a name that it does not match."))
+        })
+    }
+
+    pub(super) fn settings(&self, own: &Config) -> Settings {
+        let mut settings = vec![(CONTEXT_HEADERS, "true")];
+        if topic_of(own).is_none() {
+            settings.push((TOPIC, &self.topic));
+        }
+        // Connect's own default is 3, which a smaller cluster refuses. This takes the broker's.
+        if topic_of(own).is_none() && own.get(REPLICATION).is_none() {
+            settings.push((REPLICATION, "-1"));
+        }
+        settings.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    pub(super) fn wanted(&self) -> Option<(String, ReadTo)> {
+        self.is_followed.then(|| (self.topic.clone(), self.read_to.clone()))
+    }
+
+    /// Returns whether letters from before must be read past first.
+    pub(super) fn begin_following(&mut self) -> bool {
+        self.is_used = true;
+        !std::mem::replace(&mut self.is_followed, true)
+    }
+
+    pub(super) fn stop_following(&mut self) {
+        self.is_followed = false;
+    }
+}
+
+impl Recovery {
+    pub(super) fn take_in_letters(&mut self, look: &Look) {
+        let Some((topic, letters)) = self.dead_letters.as_mut().zip(look.letters.as_ref()) else {
+            return;
+        };
+        topic.read_to.extend(&letters.read_to);
+        let Some(mode) = self.mode().filter(|mode| mode.writes_letters()) else { return };
+        let mut strays = Vec::new();
+        for (id, failure) in &letters.failures {
+            if mode.diverts() && !self.take_diverted(id, failure, mode) {
+                strays.push(OffsetRange::from(id));
+                self.note_stray(failure);
+            } else if let Some(round) = &mut self.round {
+                round.lettered.insert(id.clone());
+            }
+        }
+        self.strays.ranges.extend(strays);
+        if mode.diverts() && !mode.is_single() && !self.diverts_singly {
+            let in_put =
+                letters.failures.iter().filter(|(_, failure)| failure.stage == FailureStage::Put);
+            self.doubt_batch(in_put.map(|(id, _)| OffsetRange::from(id)));
+        }
+        let mut ranges = OffsetRange::merged(self.strays.ranges.drain(..));
+        if ranges.len() > MOST_RANGES {
+            self.strays.is_in_doubt = true;
+            ranges.dedup_by(|later, earlier| {
+                let is_same = later.at == earlier.at;
+                earlier.until = if is_same { later.until } else { earlier.until };
+                is_same
+            });
+        }
+        self.strays.ranges = ranges;
+    }
+
+    /// A sink that diverts a whole batch gives each letter the bad record's error. So where it diverts
+    /// several records, and not just those that were expected, none of their letters is proof.
+    fn doubt_batch(&mut self, more: impl Iterator<Item = OffsetRange>) {
+        let Some(round) = &mut self.round else { return };
+        round.diverted_in_put = OffsetRange::merged(round.diverted_in_put.drain(..).chain(more));
+        round.diverted_in_put.truncate(MOST_RANGES);
+        let diverted = round.diverted_in_put.clone();
+        if self.strays.ranges.is_empty() || diverted.iter().map(OffsetRange::width).sum::<i64>() < 2
+        {
+            return;
+        }
+        for suspect in self
+            .suspects
+            .iter_mut()
+            .filter(|it| diverted.iter().any(|range| range.contains(&it.id)))
+        {
+            suspect.proof = None;
+        }
+        self.strays.is_in_doubt = true;
+        self.strays.ranges.extend(diverted);
+    }
+
+    /// Returns whether the person has agreed to this, and the letter proves it.
+    fn take_diverted(&mut self, id: &RecordId, failure: &TaskFailure, mode: Mode) -> bool {
+        let is_duplicate = failure.is_duplicate_key && self.ledger.may_be_written(id);
+        if is_duplicate && mode == Mode::PassDuplicates {
+            self.add_suspects([Suspect::new(id.clone(), id.offset.0)]);
+        }
+        let Some(suspect) = self.suspect(id).filter(|_| failure.blame != Blame::NotTheRecord)
+        else {
+            return false;
+        };
+        suspect.taken = true;
+        suspect.is_cleared = false;
+        suspect.proof =
+            Some(if is_duplicate { Proof::AcceptedDuplicate } else { Proof::DeadLetter });
+        true
+    }
+
+    fn note_stray(&mut self, failure: &TaskFailure) {
+        let is_proof = match failure.stage {
+            FailureStage::Convert => failure.blame != Blame::NotTheRecord,
+            FailureStage::Put | FailureStage::Start => failure.blame == Blame::Record,
+        };
+        if self.strays.error.is_empty() || (!is_proof && !self.strays.is_in_doubt) {
+            self.strays.error.clone_from(&failure.error);
+        }
+        self.strays.is_in_doubt |= !is_proof;
+    }
+
+    /// What this run has taken out of the sink's way, whether or not the position is past it yet.
+    pub(super) fn diverted(&self) -> Vec<OffsetRange> {
+        let taken = self.suspects.iter().filter(|it| it.taken).map(|it| OffsetRange::from(&it.id));
+        OffsetRange::merged(taken.chain(self.strays.ranges.iter().cloned()))
+    }
+
+    /// Records that went to the dead-letter topic with no preview.
+    pub fn strays(&self) -> impl Iterator<Item = RecordId> {
+        self.strays.ranges.iter().flat_map(OffsetRange::ids)
+    }
+
+    /// Returns whether there are records to save first.
+    pub(super) fn begin_diverting(&mut self) -> bool {
+        self.to_save = self.waiting().map(|suspect| OffsetRange::from(&suspect.id)).collect();
+        !self.unsaved().is_empty()
+    }
+
+    pub(super) fn judge_strays(&mut self, scene: &Scene) -> Rule {
+        let Strays { ranges, error, is_in_doubt } = &self.strays;
+        if ranges.is_empty() {
+            return Continue(());
+        }
+        let diverted: i64 = ranges.iter().map(OffsetRange::width).sum();
+        let reach = |ranges: &[OffsetRange]| {
+            let last = &ranges[ranges.len() - 1];
+            last.until.0.max(self.ledger.position(&last.at)) - self.ledger.start(&last.at)
+        };
+        let read = ranges.chunk_by(|a, b| a.at == b.at).map(reach).sum();
+        let is_too_many = check_share(self.suspects.len() + diverted as usize, read).is_err();
+        if !is_in_doubt && !is_too_many && scene.can_stop {
+            return Break(self.ask_about_strays(scene));
+        }
+        let message = format!(
+            "Tolerance diverted {} that nobody previewed, so it was stopped: {}. {error}",
+            count(diverted as usize, "record"),
+            names(ranges)
+        );
+        let advice = match is_in_doubt {
+            true => {
+                "That error may not be the records' fault. Fix its cause, then restart the sink or recover again."
+            }
+            false => {
+                "When so many fail, the config or the target is at fault. Fix that, then restart the sink."
+            }
+        };
+        fail("UnpreviewedDeadLetter", message, advice)
+    }
+
+    /// What lies between the strays was delivered, and will be again.
+    pub(super) fn rewind_to_strays(&mut self) {
+        let strays = self.strays.ranges.clone();
+        let diverted = self.diverted();
+        for of_partition in
+            strays.chunk_by(|a, b| a.at == b.at).filter(|_| self.can_skip()).collect::<Vec<_>>()
+        {
+            let OffsetRange { at, from, .. } = &of_partition[0];
+            let again = OffsetRange::new(at.clone(), from.0..self.ledger.position(at));
+            again.without(&diverted).into_iter().for_each(|it| self.ledger.note_maybe_written(it));
+            self.rewind(at, from.0, "that is the first record that was diverted with no preview");
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Recover. Only records that the sink itself fails on are set aside, each after a yes and once it is
+//! saved. Every other record reaches the destination. Where that cannot be kept, it stops and says
+//! what will work.
+//!
+//! A recovery goes in rounds. Between rounds the connector is stopped, so its positions are exact:
+//!
+//! 1. `conclusions`: what did the last round prove?
+//! 2. `findings`: does the person have to agree to something that the preview did not show?
+//! 3. `positions`: save what is proven, and move past it.
+//! 4. `methods`: which settings does the next round need?
+//! 5. `round`: run the sink with them, until there is something to conclude.
+//!
+//! A forecast only ever decides where to look closely.
+
+mod account;
+mod conclusions;
+mod dead_letters;
+mod findings;
+mod methods;
+mod positions;
+mod preview;
+mod round;
+mod suspect;
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use self::account::{Audit, Ledger};
+pub use self::account::{PartitionAccount, Run};
+use self::conclusions::Narrowing;
+use self::dead_letters::Strays;
+pub use self::dead_letters::{DeadLetterTopic, TopicLimits};
+pub use self::findings::{Finding, FindingKind};
+pub use self::methods::Method;
+use self::positions::PositionChange;
+pub use self::preview::{MOST_RECORDS, Outline, Setup, check_share};
+use self::round::Round;
+pub use self::suspect::{Evidence, Fate, Suspect};
+use super::{Marker, Scene, Turn, stop};
+use crate::offsets::{OffsetRange, RecordId, StoredOffset, TopicPartition};
+use crate::operation::{Failure, Look, Outcome, ReadTo, Since, Wants};
+use crate::sinks::{Blame, Commits, ControlTopic, TaskFailure};
+use crate::text::join;
+use crate::workload::{State, Workload};
+
+/// A stopped task makes its last commit before it leaves its group. One on a dead worker is dropped
+/// from the group after 45 s.
+const LEAVE_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
+/// How often a sink may fail again at the very end with no record having been set aside in between.
+const MOST_RETURNS: u8 = 3;
+
+/// `Break` holds what must happen before the next rule can be applied.
+type Rule = ControlFlow<Turn>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Phase {
+    /// The sink has failed with its own settings.
+    #[default]
+    Begin,
+    Stopped,
+    Running,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recovery {
+    /// The records that the person has agreed to set aside if they are proven bad, in order.
+    pub suspects: Vec<Suspect>,
+    /// What the person has agreed to set aside unproven.
+    pub ranges: Vec<OffsetRange>,
+    /// Whether they have agreed to pass what the target refuses as a duplicate within a failed batch.
+    passes_duplicates: bool,
+    /// The latest thing that needed, or needs, another yes.
+    pub finding: Option<Finding>,
+    /// Whether anybody is there to give it.
+    pub may_ask: bool,
+
+    /// The file that records are saved in. It is made when the first is.
+    file: Option<String>,
+    pub saved_to: Option<String>,
+    saved: Vec<OffsetRange>,
+    /// What is about to be skipped or diverted.
+    to_save: Vec<OffsetRange>,
+    marker: Option<Marker>,
+    /// How long the sink may make no progress.
+    patience_seconds: u32,
+
+    pub method: Method,
+    may_step: bool,
+    can_move_positions: bool,
+    /// Where letters go, if that method may be used.
+    pub dead_letters: Option<DeadLetterTopic>,
+    /// From its profile, until it is seen to do otherwise.
+    commits: Option<Commits>,
+    /// Whether its profile says that it diverts no more than the record that its target refuses.
+    diverts_singly: bool,
+    /// Whether it was seen to fail in `put` although it was to divert such records.
+    throws_anyway: bool,
+    /// The partitions whose positions have moved while it was given one record at a time.
+    stepped: BTreeSet<TopicPartition>,
+    /// A two-phase sink's control topic, and where its events begin to be this run's.
+    control: Option<(ControlTopic, ReadTo)>,
+
+    phase: Phase,
+    phase_since: Option<Timestamp>,
+    /// The latest one. There is none before the first, or after the sink has run with its own settings.
+    round: Option<Round>,
+    failure: Option<TaskFailure>,
+    /// Whether conclusions have been drawn from the latest round.
+    is_concluded: bool,
+    /// Whether the sink has failed, and it is not known on which record.
+    is_searching: bool,
+    /// Whether tolerance is to find it, since the sink names no record without.
+    is_diverting_to_find: bool,
+    narrowing: Narrowing,
+    /// Records that it has been shown to fail on, and that nobody has agreed to yet.
+    found: Vec<Suspect>,
+    strays: Strays,
+    /// Whether the latest look brought any, so that what else it holds was asked for without them.
+    #[serde(skip)]
+    has_new_letters: bool,
+    fruitless_rounds: u8,
+    returns: u8,
+
+    /// The log start of each partition on which the sink has committed nothing. A consumer may be set
+    /// to begin at the end of such a partition, so these become its positions first.
+    unset: Vec<StoredOffset>,
+    changes: Vec<PositionChange>,
+    /// Whether the closing has had its one try at writing them.
+    has_tried_to_settle: bool,
+    ledger: Ledger,
+    audit: Option<Audit>,
+}
+
+impl Recovery {
+    pub(super) fn wants(&self) -> Wants {
+        if self.is_asking() {
+            return Wants::default();
+        }
+        let letters = self.dead_letters.as_ref().and_then(DeadLetterTopic::wanted);
+        let second_phase = self.wanted_second_phase();
+        match self.phase {
+            Phase::Begin => Wants::default(),
+            Phase::Running => Wants { positions: true, letters, second_phase, ..Wants::default() },
+            // A skip relies only on the system's own word, which is always about the sink's real group.
+            Phase::Stopped => Wants {
+                offsets: self.can_move_positions,
+                positions: true,
+                members: true,
+                next_records: !self.is_concluded,
+                indexed_record: self.index().map(|index| (index, self.diverted())),
+                saved: self.file.clone().zip(Some(self.unsaved()).filter(|it| !it.is_empty())),
+                letters,
+                second_phase,
+                ..Wants::default()
+            },
+        }
+    }
+
+    /// What the closing needs, to leave nothing unaccounted for.
+    pub(super) fn wants_to_settle(&self) -> Wants {
+        let stopped =
+            Self { phase: Phase::Stopped, finding: None, is_concluded: true, ..self.clone() };
+        stopped.wants()
+    }
+
+    /// A sink that cannot be stopped goes on diverting until its tasks have restarted.
+    pub(super) fn wants_last_letters(&self) -> Wants {
+        let letters = self.dead_letters.as_ref().and_then(DeadLetterTopic::wanted);
+        Wants { positions: true, letters, ..Wants::default() }
+    }
+
+    fn wanted_second_phase(&self) -> Option<(ControlTopic, Since)> {
+        self.control.clone().map(|(control, since)| (control, Since::Offsets(since)))
+    }
+
+    /// Where the latest failure's trace places its record, while that is still to be used.
+    fn index(&self) -> Option<i64> {
+        self.failure.as_ref().filter(|_| !self.is_concluded)?.proving_index()
+    }
+
+    /// Notes what a look shows, whatever comes next.
+    pub(super) fn take_in(&mut self, look: &Look) {
+        if let Some(saved) = &look.saved {
+            self.saved = OffsetRange::merged(self.saved.iter().chain(saved).cloned());
+            self.saved_to.clone_from(&self.file);
+        }
+        let diverted = self.diverted();
+        self.take_in_letters(look);
+        self.has_new_letters = diverted != self.diverted();
+        self.take_in_positions(look);
+    }
+
+    pub(super) fn advance(&mut self, scene: &mut Scene) -> Turn {
+        let rule = match self.phase {
+            _ if self.is_asking() => Break(self.await_answer(scene.now)),
+            Phase::Begin => Break(self.begin(scene)),
+            Phase::Running => Break(self.watch(scene)),
+            Phase::Stopped => self.take_stock(scene),
+        };
+        rule.break_value().unwrap_or_else(|| self.start_round(scene))
+    }
+
+    fn begin(&mut self, scene: &Scene) -> Turn {
+        let since = *self.phase_since.get_or_insert(scene.now);
+        if round::awaits_other_tasks(&scene.look.workload, scene.now.duration_since(since)) {
+            return Turn::Wait("Waiting for the other tasks to reach the record".into());
+        }
+        self.end_round(scene, "Stopping the connector, to read its exact positions")
+    }
+
+    /// The trace is read now, since a stop erases it.
+    fn end_round(&mut self, scene: &Scene, title: &str) -> Turn {
+        let sink = &scene.look.workload;
+        self.failure = TaskFailure::of(sink);
+        self.is_concluded = false;
+        self.enter(Phase::Stopped);
+        match scene.can_stop && *sink.state() != State::Stopped {
+            true => Turn::Do(vec![stop(title)]),
+            false => Turn::Wait(title.to_owned()),
+        }
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.phase_since = None;
+    }
+
+    fn take_stock(&mut self, scene: &Scene) -> Rule {
+        self.check_config(scene)?;
+        self.await_last_commit(scene)?;
+        self.set_missing_positions(scene.look)?;
+        self.read_again_what_was_stranded(scene.look)?;
+        self.save(scene.look)?;
+        self.write_positions(scene.look)?;
+        self.judge_strays(scene)?;
+        self.conclude(scene)?;
+        self.write_positions(scene.look)?;
+        self.ask_about_found(scene)?;
+        self.skip(scene.look)?;
+        self.write_positions(scene.look)
+    }
+
+    /// What a round shows is worthless if it ran with other settings than it was given.
+    fn check_config(&self, scene: &Scene) -> Rule {
+        let config = &scene.look.workload.config;
+        let is_gone = |(key, value): &(&String, &String)| config.get(key) != Some(value);
+        let gone = self.round.iter().flat_map(|round| &round.settings).find(is_gone);
+        let is_anothers =
+            Marker::of(config).zip(self.marker.as_ref()).is_some_and(|(theirs, ours)| {
+                (&theirs.owner, theirs.since) != (&ours.owner, ours.since)
+            });
+        let (message, advice) = match gone {
+            _ if is_anothers => (
+                "Another Penstock began a recovery of this connector meanwhile.".to_owned(),
+                "Agree on who carries on.",
+            ),
+            Some((key, _)) => (
+                format!("Something else changed the config meanwhile, and took {key} back."),
+                "A tool that keeps connectors in step with a repository does this. Suspend it for this connector, then recover again.",
+            ),
+            None => return Continue(()),
+        };
+        fail("ChangedOutside", message, advice)
+    }
+
+    fn await_last_commit(&mut self, scene: &Scene) -> Rule {
+        let look = scene.look;
+        let waited = scene.now.duration_since(*self.phase_since.get_or_insert(scene.now));
+        let is_leaving = look.members.as_ref().is_some_and(|members| !members.is_empty());
+        if scene.can_stop && is_leaving && waited < LEAVE_TIMEOUT {
+            return Break(Turn::Wait("Waiting for the tasks to make their last commit".into()));
+        }
+        let follows_letters = self.dead_letters.as_ref().is_some_and(|it| it.wanted().is_some());
+        match &look.letters {
+            _ if look.positions.is_none() => Break(Turn::Blind),
+            None if follows_letters => Break(Turn::Blind),
+            Some(letters) if letters.has_more || self.has_new_letters => {
+                Break(Turn::Wait("Reading the dead letters".into()))
+            }
+            _ => Continue(()),
+        }
+    }
+
+    /// Whether all that was agreed to is behind the sink, and no failure is left unexplained.
+    pub(super) fn is_through(&self) -> bool {
+        let is_behind = |range: &OffsetRange| self.ledger.position(&range.at) >= range.until.0;
+        self.phase == Phase::Stopped
+            && self.is_concluded
+            && !self.is_searching
+            && !self.is_diverting_to_find
+            && self.found.is_empty()
+            && self.strays.ranges.is_empty()
+            && self.waiting().next().is_none()
+            && self.ranges.iter().all(is_behind)
+    }
+
+    /// Whether the sink has run, or is to be moved, in a way that a failed run must account for.
+    pub(super) fn has_to_settle(&self) -> bool {
+        self.round.is_some()
+            || !self.changes.is_empty()
+            || self.suspects.iter().any(|it| it.is_on_trial)
+    }
+
+    /// After work that has failed, and before the connector runs again: saves what was diverted,
+    /// and puts back each position that is past a record which is not proven bad.
+    pub(super) fn settle(&mut self, scene: &Scene) -> Turn {
+        let mut rules = || {
+            if !self.has_to_settle() {
+                return Continue(());
+            }
+            self.await_last_commit(scene)?;
+            self.save(scene.look)?;
+            let is_stopped = *scene.look.workload.state() == State::Stopped;
+            if is_stopped && !std::mem::replace(&mut self.has_tried_to_settle, true) {
+                self.rewind_to_strays();
+                self.put_back_trials();
+                self.rewind_stranded(scene.look);
+                self.write_positions(scene.look)?;
+            }
+            Continue(())
+        };
+        rules().break_value().unwrap_or(Turn::Done)
+    }
+
+    /// Whether to go on, when the sink fails again with its own settings.
+    pub(super) fn resumes_work(&mut self, sink: &Workload) -> bool {
+        let Some(failure) = TaskFailure::of(sink) else { return false };
+        let has_trial = self.suspects.iter().any(|suspect| suspect.is_on_trial);
+        if self.returns >= MOST_RETURNS || (failure.blame == Blame::NotTheRecord && !has_trial) {
+            return false;
+        }
+        self.returns += 1;
+        self.round = None;
+        self.dead_letters.iter_mut().for_each(DeadLetterTopic::stop_following);
+        self.enter(Phase::Begin);
+        true
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = &Suspect> {
+        self.suspects.iter().filter(|suspect| !suspect.passed && !suspect.is_cleared)
+    }
+
+    fn suspect(&mut self, id: &RecordId) -> Option<&mut Suspect> {
+        let index = self.suspects.binary_search_by(|suspect| suspect.id.cmp(id)).ok()?;
+        self.suspects.get_mut(index)
+    }
+
+    fn add_suspects(&mut self, more: impl IntoIterator<Item = Suspect>) {
+        self.suspects.extend(more);
+        self.suspects.sort_by(|a, b| a.id.cmp(&b.id));
+        self.suspects.dedup_by(|a, b| a.id == b.id);
+    }
+}
+
+/// The closing makes the outcome partial if the run has left a mark.
+fn fail(code: &str, message: String, advice: impl Into<String>) -> Rule {
+    Break(Turn::Failed(Failure::new(Outcome::Unchanged, code, message, advice)))
+}
+
+fn names<T: ToString>(things: impl IntoIterator<Item = T>) -> String {
+    join(&things.into_iter().map(|thing| thing.to_string()).collect::<Vec<_>>())
+}

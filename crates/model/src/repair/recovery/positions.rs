@@ -1,0 +1,239 @@
+//! Moving a stopped sink's positions: on past what is proven or accepted, and back over what is not.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use serde::{Deserialize, Serialize};
+
+use super::round::Mode;
+use super::{Recovery, Rule, Suspect, names};
+use crate::offsets::{Offset, OffsetRange, RecordId, StoredOffset, TopicPartition};
+use crate::operation::{Look, Request};
+use crate::repair::{Turn, titled};
+use crate::sinks::Commits;
+use crate::text::count;
+
+/// A move that is decided, and not yet seen to be made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct PositionChange {
+    at: TopicPartition,
+    /// If the position is no longer this, somebody else has run the sink, and the move is dropped.
+    from: Offset,
+    to: Offset,
+    title: String,
+}
+
+impl Recovery {
+    pub(super) fn take_in_positions(&mut self, look: &Look) {
+        let Some(positions) = &look.positions else { return };
+        let is_settled = look.second_phase.as_ref().is_some_and(|it| it.uncommitted.events == 0);
+        for (at, position) in positions {
+            let is_ours = self.changes.iter().any(|it| it.at == *at && it.to.0 == *position);
+            let has_moved = self.ledger.see_position(at, *position, is_settled || is_ours);
+            if has_moved && !is_ours {
+                self.fruitless_rounds = 0;
+                if self.mode().is_some_and(Mode::is_single) {
+                    self.stepped.insert(at.clone());
+                }
+                let skipped = self.suspects.iter_mut().filter(|it| it.id.at == *at && it.passed);
+                skipped.for_each(|suspect| suspect.is_on_trial = false);
+            }
+        }
+        self.changes.retain(|change| self.ledger.position(&change.at) == change.from.0);
+        for suspect in &mut self.suspects {
+            suspect.passed = self.ledger.position(&suspect.id.at) > suspect.id.offset.0;
+        }
+    }
+
+    /// Moving the group's position does nothing to a sink that keeps its own.
+    pub(super) fn can_skip(&self) -> bool {
+        self.can_move_positions && self.commits != Some(Commits::OwnStore)
+    }
+
+    pub(super) fn set_missing_positions(&mut self, look: &Look) -> Rule {
+        if self.unset.is_empty() {
+            return Continue(());
+        }
+        let Some(stored) = &look.offsets else { return Break(Turn::Blind) };
+        let find = StoredOffset::finder(stored);
+        let is_missing = |start: &StoredOffset| find(start).kafka_offset() < start.kafka_offset();
+        let offsets: Vec<_> = self.unset.drain(..).filter(is_missing).collect();
+        if offsets.is_empty() {
+            return Continue(());
+        }
+        let title = format!(
+            "Setting the position to the log start on {}",
+            count(offsets.len(), "partition")
+        );
+        Break(Turn::Do(vec![titled(Request::SetOffsets { offsets }, title)]))
+    }
+
+    pub(super) fn write_positions(&mut self, look: &Look) -> Rule {
+        if self.changes.is_empty() || !self.can_move_positions || look.positions.is_none() {
+            return Continue(());
+        }
+        let offsets = self.changes.iter().map(|it| StoredOffset::position(&it.at, Some(it.to.0)));
+        let titles: Vec<&str> = self.changes.iter().map(|change| change.title.as_str()).collect();
+        let request = Request::SetOffsets { offsets: offsets.collect() };
+        Break(Turn::Do(vec![titled(request, titles.join(". "))]))
+    }
+
+    fn move_position(&mut self, at: &TopicPartition, to: i64, title: String) {
+        let from = Offset(self.ledger.position(at));
+        self.changes.retain(|change| change.at != *at);
+        if from.0 != to {
+            self.changes.push(PositionChange { at: at.clone(), from, to: Offset(to), title });
+        }
+    }
+
+    /// Has the sink read a partition again from here, if it is past that.
+    pub(super) fn rewind(&mut self, at: &TopicPartition, to: i64, why: &str) {
+        let planned = self.changes.iter().find(|change| change.at == *at).map(|change| change.to.0);
+        if planned.unwrap_or(self.ledger.position(at)) <= to {
+            return;
+        }
+        for suspect in self.suspects.iter_mut().filter(|it| it.id.at == *at && it.id.offset.0 >= to)
+        {
+            suspect.taken = false;
+        }
+        self.move_position(at, to, format!("Putting {at} back to {to}: {why}"));
+    }
+
+    /// The sink's trace shows that it wrote every record of its batch up to this one.
+    pub(super) fn pass_written_before(&mut self, id: &RecordId) {
+        let title = format!("Passing the records before {id}, which the sink has already written");
+        self.move_position(&id.at, id.offset.0, title);
+    }
+
+    /// The skipped records that lie directly behind a partition's position, the last first.
+    pub(super) fn skips_before(&self, at: &TopicPartition) -> impl Iterator<Item = &Suspect> {
+        let mut position = self.ledger.position(at);
+        let behind = self.suspects.iter().rev().filter(move |it| it.id.at == *at && it.passed);
+        behind.take_while(move |suspect| {
+            let is_adjacent = suspect.taken && suspect.id.offset.0 + 1 == position;
+            position = suspect.next_from.0;
+            is_adjacent
+        })
+    }
+
+    pub(super) fn put_back_trials(&mut self) {
+        let trials: Vec<Suspect> =
+            self.suspects.iter().filter(|it| it.is_on_trial && it.taken).cloned().collect();
+        for suspect in trials {
+            let at = &suspect.id.at;
+            let again =
+                OffsetRange::new(at.clone(), suspect.id.offset.0 + 1..self.ledger.position(at));
+            self.ledger.note_maybe_written(again);
+            let why = "the sink was not seen to get on without that record";
+            self.rewind(&suspect.id.at, suspect.next_from.0, why);
+        }
+    }
+
+    /// Their trial has failed, so nothing is known against them any more.
+    pub(super) fn withdraw_trials(&mut self) {
+        for suspect in self.suspects.iter_mut().filter(|it| it.is_on_trial && !it.taken) {
+            suspect.proof = None;
+            suspect.is_on_trial = false;
+            suspect.is_cleared = true;
+        }
+    }
+
+    /// Whether only diverted records lie between the position and this one.
+    pub(super) fn is_next_after_diverted(&self, suspect: &Suspect) -> bool {
+        let mut position = self.ledger.position(&suspect.id.at);
+        for earlier in self.waiting().filter(|it| it.id.at == suspect.id.at && it.id < suspect.id) {
+            if earlier.taken && earlier.is_next(position) {
+                position = earlier.id.offset.0 + 1;
+            }
+        }
+        suspect.is_next(position)
+    }
+
+    /// For each partition whose next records are proven or accepted, all that can be skipped.
+    fn skippable(&self) -> Vec<OffsetRange> {
+        let mut skippable = Vec::new();
+        for at in self.ledger.partitions().filter(|_| self.can_skip()) {
+            let mut position = self.ledger.position(at);
+            loop {
+                let is_skippable =
+                    |it: &&Suspect| it.id.at == *at && it.is_next(position) && it.is_proven();
+                let accepted =
+                    self.ranges.iter().find(|it| it.at == *at && it.offsets().contains(&position));
+                let range = match (accepted, self.waiting().find(is_skippable)) {
+                    (Some(range), _) => OffsetRange::new(at.clone(), position..range.until.0),
+                    (None, Some(suspect)) => OffsetRange::from(&suspect.id),
+                    (None, None) => break,
+                };
+                position = range.until.0;
+                skippable.push(range);
+            }
+        }
+        skippable
+    }
+
+    pub(super) fn skip(&mut self, look: &Look) -> Rule {
+        let skippable = self.skippable();
+        if skippable.is_empty() {
+            return Continue(());
+        }
+        self.to_save.clone_from(&skippable);
+        self.save(look)?;
+        for of_partition in skippable.chunk_by(|a, b| a.at == b.at) {
+            let last = &of_partition[of_partition.len() - 1];
+            let title = format!("Skipping {}", names(OffsetRange::merged(of_partition.to_vec())));
+            self.move_position(&last.at, last.until.0, title);
+        }
+        for suspect in &mut self.suspects {
+            suspect.taken |= skippable.iter().any(|range| range.contains(&suspect.id));
+        }
+        self.narrowing = super::Narrowing::default();
+        self.narrowing.skipped_for = self.failure.take();
+        self.is_searching = false;
+        if !self.suspects.iter().any(|suspect| suspect.is_on_trial) {
+            self.fruitless_rounds = 0;
+            self.returns = 0;
+        }
+        Continue(())
+    }
+
+    /// What must be on disk before the run goes on, and is not.
+    pub(super) fn unsaved(&self) -> Vec<OffsetRange> {
+        let wanted = self.to_save.iter().cloned().chain(self.diverted());
+        let unsaved =
+            OffsetRange::merged(wanted).into_iter().flat_map(|it| it.without(&self.saved));
+        unsaved.collect()
+    }
+
+    /// The look that follows does the saving.
+    pub(super) fn save(&self, look: &Look) -> Rule {
+        match (self.unsaved().is_empty() || self.file.is_none(), &look.problem) {
+            (true, _) => Continue(()),
+            (false, Some(_)) => Break(Turn::Blind),
+            (false, None) => Break(Turn::Wait("Saving the records".into())),
+        }
+    }
+
+    pub(super) fn read_again_what_was_stranded(&mut self, look: &Look) -> Rule {
+        if self.control.is_some() && look.second_phase.is_none() {
+            return Break(Turn::Blind);
+        }
+        self.rewind_stranded(look);
+        Continue(())
+    }
+
+    /// A two-phase sink's task ended between its phases, and no coordinator will commit those rows.
+    pub(super) fn rewind_stranded(&mut self, look: &Look) {
+        let Some(phase) = look.second_phase.as_ref().filter(|it| it.uncommitted.at_risk > 0) else {
+            return;
+        };
+        for (at, settled) in self.ledger.settled_positions() {
+            self.ledger.note_maybe_written(OffsetRange::new(
+                at.clone(),
+                settled..self.ledger.position(&at),
+            ));
+            self.rewind(&at, settled, "the rows after that were not committed to the table");
+        }
+        if let Some((_, since)) = &mut self.control {
+            since.clone_from(&phase.ends);
+        }
+    }
+}

@@ -1,0 +1,344 @@
+//! One round: the sink runs with some borrowed settings, until there is something to conclude.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Phase, Recovery, Suspect, fail, names};
+use crate::connect::TASKS;
+use crate::offsets::{OffsetRange, RecordId, TopicPartition};
+use crate::operation::Step;
+use crate::repair::{Scene, Turn, restart_all, resume_briefly};
+use crate::sinks::{Commits, POLL_RECORDS, Settings, Sink, TOLERANCE, TaskFailure};
+use crate::text::{count, span};
+use crate::workload::{State, Workload};
+
+/// How long a sink is watched for a failure that it had before. The record is at most one poll away,
+/// but some sinks throw only from the `put` after it, a commit interval later.
+const SEARCH_TIMEOUT: SignedDuration = SignedDuration::from_secs(90);
+/// The other tasks hear of a failed one at their next heartbeat, and read on until then.
+const HEARTBEAT: SignedDuration = SignedDuration::from_secs(3);
+/// By then they have taken over its partitions, and failed too.
+const TAKE_OVER: SignedDuration = SignedDuration::from_secs(10);
+/// A letter is sent before its task fails, and can be read this long after at the latest.
+const LETTER_DELAY: SignedDuration = SignedDuration::from_secs(4);
+/// A letter is written before the rest of its batch is put. A stop erases a failure of that put, so
+/// this long is left for one to show.
+const PUT_DELAY: SignedDuration = SignedDuration::from_secs(2);
+/// Rounds in a row that move no position and prove nothing.
+const MOST_FRUITLESS_ROUNDS: u8 = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Mode {
+    /// At the sink's own speed, up to the batch that fails.
+    Batches,
+    /// One record a poll, so that the sink fails with its position at the record.
+    Single,
+    /// The same with this many tasks, so that only a partition whose next record is bad stands still.
+    TaskPerPartition(usize),
+    /// With a dead-letter topic and no tolerance. Connect then names the record in a letter as it fails,
+    /// which also shows that letters arrive before any record depends on one.
+    Naming,
+    Tolerant {
+        /// Whether the sink itself is to divert what its target refuses.
+        in_sink: bool,
+        flush_records: Option<i64>,
+    },
+    /// One record a poll, diverting what the target refuses.
+    PassDuplicates,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Round {
+    pub mode: Mode,
+    /// What the config must have for as long as it lasts.
+    pub settings: Settings,
+    /// The records that its letters have named.
+    pub lettered: BTreeSet<RecordId>,
+    /// Those of them, and of the strays, that the sink itself has diverted.
+    #[serde(default)]
+    pub diverted_in_put: Vec<OffsetRange>,
+    /// What had been reached when it was last looked at, and since when.
+    progress: Option<(i64, Timestamp)>,
+    /// Since when it has had a reason to end, and has only been waiting for stragglers.
+    ending_since: Option<Timestamp>,
+}
+
+impl Mode {
+    pub fn is_single(self) -> bool {
+        matches!(self, Self::Single | Self::TaskPerPartition(_) | Self::PassDuplicates)
+    }
+
+    pub fn diverts(self) -> bool {
+        matches!(self, Self::Tolerant { .. } | Self::PassDuplicates)
+    }
+
+    pub fn writes_letters(self) -> bool {
+        self.diverts() || self == Self::Naming
+    }
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Batches => "Delivering at full speed, up to the next bad record",
+            Self::Single => "Delivering one record at a time",
+            Self::TaskPerPartition(_) => "Giving each partition a task, to see which one is stuck",
+            Self::Naming => "Running, so that a dead letter names the record",
+            Self::Tolerant { .. } => "Delivering, with bad records sent to the dead-letter topic",
+            Self::PassDuplicates => "Delivering one record at a time, passing duplicates",
+        }
+    }
+}
+
+impl Recovery {
+    pub(super) fn mode(&self) -> Option<Mode> {
+        self.round.as_ref().map(|round| round.mode)
+    }
+
+    pub(super) fn start_round(&mut self, scene: &mut Scene) -> Turn {
+        if self.is_through() {
+            return Turn::Done;
+        }
+        let own = scene.own_config();
+        let Some(mode) = self.next_mode(Sink::of(&own)) else { return self.ask_about_range(scene) };
+        if self.fruitless_rounds >= MOST_FRUITLESS_ROUNDS {
+            return self.no_progress(format!("in {MOST_FRUITLESS_ROUNDS} tries"));
+        }
+        // A trial shows nothing if tolerance then takes the real failure away.
+        if mode.writes_letters() {
+            self.put_back_trials();
+            self.withdraw_trials();
+            if let Some(turn) = self.write_positions(scene.look).break_value() {
+                return turn;
+            }
+        }
+        if let Some(topic) = &mut self.dead_letters {
+            if !mode.writes_letters() {
+                topic.stop_following();
+            } else if topic.begin_following() {
+                return Turn::Wait("Reading to the end of the dead-letter topic".into());
+            }
+        }
+        if mode.diverts() && self.begin_diverting() {
+            return Turn::Wait("Saving the records".into());
+        }
+        let Some(marker) = &self.marker else {
+            return self.no_progress("since the upgrade".into());
+        };
+        let sink = &scene.look.workload;
+        let wanted = self.settings_for(mode, scene);
+        let (settings, configure) = scene.borrowed.change_to(wanted, marker, &sink.config);
+        let start = match scene.can_stop {
+            true => resume_briefly(mode.title()),
+            false => Step { brief: mode == Mode::Naming, ..restart_all(sink, mode.title()) },
+        };
+        let lettered = BTreeSet::new();
+        self.round = Some(Round {
+            mode,
+            settings,
+            lettered,
+            diverted_in_put: Vec::new(),
+            progress: None,
+            ending_since: None,
+        });
+        self.fruitless_rounds += 1;
+        self.ledger.begin_round(mode);
+        self.enter(Phase::Running);
+        Turn::Do(configure.into_iter().chain([start]).collect())
+    }
+
+    fn settings_for(&self, mode: Mode, scene: &Scene) -> Settings {
+        let own = scene.own_config();
+        let sink = Sink::of(&own);
+        let mut settings = Settings::new();
+        let mut set =
+            |key: &str, value: &dyn ToString| settings.insert(key.into(), value.to_string());
+        if mode.is_single() {
+            set(POLL_RECORDS, &1);
+        }
+        match mode {
+            Mode::Batches | Mode::Single => None,
+            Mode::TaskPerPartition(tasks) => {
+                // The default assignor gives one task the same partition of every topic.
+                let topics: BTreeSet<_> = self.ledger.partitions().map(|at| &at.topic).collect();
+                if topics.len() > 1 {
+                    let round_robin = "org.apache.kafka.clients.consumer.RoundRobinAssignor";
+                    set("consumer.override.partition.assignment.strategy", &round_robin);
+                }
+                set(TASKS, &tasks)
+            }
+            Mode::Naming => set(TOLERANCE, &"none"),
+            Mode::Tolerant { flush_records, .. } => {
+                if let Some((key, count)) = sink.flush_records_key().zip(flush_records) {
+                    set(key, &count);
+                }
+                set(TOLERANCE, &"all")
+            }
+            Mode::PassDuplicates => set(TOLERANCE, &"all"),
+        };
+        if let Some(topic) = self.dead_letters.as_ref().filter(|_| mode.writes_letters()) {
+            settings.extend(topic.settings(&own));
+        }
+        if let Some(profile) = sink.profile.filter(|_| mode.diverts()) {
+            let in_sink = !matches!(mode, Mode::Tolerant { in_sink: false, .. });
+            settings.extend(
+                if in_sink { &profile.divert_with } else { &profile.keep_throwing }.clone(),
+            );
+            settings.extend(sink.commit_sooner());
+        }
+        settings
+    }
+
+    pub(super) fn watch(&mut self, scene: &Scene) -> Turn {
+        if let Some(changed) = self.check_config(scene).break_value() {
+            return changed;
+        }
+        let look = scene.look;
+        let Some(mode) = self.mode() else {
+            return self.end_round(scene, "Stopping the connector");
+        };
+        if look.positions.is_none() || (mode.writes_letters() && look.letters.is_none()) {
+            return Turn::Blind;
+        }
+        let still_for = self.time_without_progress(scene.now);
+        if mode.diverts() && still_for >= SEARCH_TIMEOUT {
+            // A good record can lie in the sink's buffer for ever. Were it bad, it would have a letter by now.
+            let unlettered = self.suspects.iter_mut().filter(|it| !it.taken && !it.is_proven());
+            unlettered.for_each(|suspect| suspect.is_cleared = true);
+        }
+        if let Some((title, stragglers)) = self.reason_to_end(mode, scene, still_for) {
+            let ending_since =
+                self.round.as_mut().map(|it| *it.ending_since.get_or_insert(scene.now));
+            let waited = scene.now.duration_since(ending_since.unwrap_or(scene.now));
+            let is_single = mode.is_single();
+            if waited >= stragglers && (is_single || !awaits_other_tasks(&look.workload, waited)) {
+                return self.end_round(scene, title);
+            }
+        } else if still_for >= SignedDuration::from_secs(self.patience_seconds.into()) {
+            return self.no_progress(format!("for {}", span(still_for)));
+        }
+        let left = self.waiting().count();
+        Turn::Wait(match mode {
+            Mode::Tolerant { .. } if self.waiting().all(|suspect| suspect.taken) => {
+                "Waiting for the sink to commit past the bad records".to_owned()
+            }
+            _ if left == 0 || self.is_searching => mode.title().to_owned(),
+            _ => format!("{}; {} to go", mode.title(), count(left, "record")),
+        })
+    }
+
+    /// The title of the stop, and how long to wait first.
+    fn reason_to_end(
+        &self,
+        mode: Mode,
+        scene: &Scene,
+        still_for: SignedDuration,
+    ) -> Option<(&'static str, SignedDuration)> {
+        const FAILED: &str = "A task failed; stopping the connector";
+        const PAST: &str = "Stopping the connector, to read its exact positions";
+        let at_once = |title| Some((title, SignedDuration::ZERO));
+        let own = scene.own_config();
+        let has_failed = scene.look.workload.failed_parts().next().is_some();
+        let has_letters = self.round.as_ref().is_some_and(|round| !round.lettered.is_empty());
+        let has_looked_enough = still_for >= SEARCH_TIMEOUT + Sink::of(&own).retry_time();
+        match mode {
+            _ if !self.strays.ranges.is_empty() => {
+                let may_fail_unseen = Sink::of(&own).writes_part() && !has_failed;
+                let wait = if may_fail_unseen { PUT_DELAY } else { SignedDuration::ZERO };
+                Some(("A record that was not previewed failed; stopping the connector", wait))
+            }
+            Mode::Naming if has_letters && has_failed => at_once(FAILED),
+            Mode::Naming if has_failed => Some((FAILED, LETTER_DELAY)),
+            Mode::TaskPerPartition(_) if has_failed => Some((FAILED, HEARTBEAT)),
+            _ if has_failed => at_once(FAILED),
+            Mode::PassDuplicates if has_letters && still_for >= HEARTBEAT => at_once(PAST),
+            Mode::Tolerant { .. }
+                if self.is_diverting_to_find && self.waiting().next().is_none() =>
+            {
+                has_looked_enough.then_some((PAST, SignedDuration::ZERO))
+            }
+            Mode::Tolerant { .. } => self.reason_to_end_tolerance(scene).map(|wait| (PAST, wait)),
+            _ if self.is_searching || mode == Mode::Naming => (has_looked_enough
+                || self.ledger.has_read_everything())
+            .then_some((PAST, SignedDuration::ZERO)),
+            Mode::Single if !self.is_near_a_suspect(Sink::of(&own)) => at_once(PAST),
+            _ => self.waiting().next().is_none().then_some((PAST, SignedDuration::ZERO)),
+        }
+    }
+
+    fn reason_to_end_tolerance(&self, scene: &Scene) -> Option<SignedDuration> {
+        let round = self.round.as_ref()?;
+        let is_lettered = |suspect: &Suspect| round.lettered.contains(&suspect.id);
+        // Some sinks never commit past a diverted record that is the last of its partition.
+        let is_reached = |suspect: &Suspect| {
+            suspect.taken && self.can_skip() && self.is_next_after_diverted(suspect)
+        };
+        if self.waiting().all(is_reached) {
+            // Each task of a two-phase sink commits by itself, and the others' rows are worth a wait.
+            let is_at_a_suspect =
+                |at: &TopicPartition| self.waiting().any(|suspect| suspect.id.at == *at);
+            let awaits_others =
+                self.control.is_some() && !self.ledger.unmoved_partitions().all(is_at_a_suspect);
+            return Some(if awaits_others { SEARCH_TIMEOUT } else { PUT_DELAY });
+        }
+        // A task commits as it stops, which saves waiting out a commit interval. A sink that holds
+        // records back drops them instead, so for such a sink a stop is tried only once.
+        let stop_commits = match self.commits {
+            None | Some(Commits::AfterPut) => true,
+            Some(Commits::OnFlush) => {
+                matches!(round.mode, Mode::Tolerant { flush_records: Some(_), .. })
+                    || self.ledger.is_first_tolerant_round()
+                    || self.lower_flush_records(Sink::of(&scene.own_config())).is_some()
+            }
+            Some(Commits::TwoPhase | Commits::OwnStore) => false,
+        };
+        (scene.can_stop && stop_commits && self.waiting().all(is_lettered)).then_some(PUT_DELAY)
+    }
+
+    fn time_without_progress(&mut self, now: Timestamp) -> SignedDuration {
+        let positions = self.progress();
+        let Some(round) = &mut self.round else { return SignedDuration::ZERO };
+        let reached = positions.wrapping_add(round.lettered.len() as i64);
+        let since =
+            round.progress.filter(|(was, _)| *was == reached).map_or(now, |(_, since)| since);
+        round.progress = Some((reached, since));
+        now.duration_since(since)
+    }
+
+    /// Traffic on other partitions brings a waiting record no nearer.
+    fn progress(&self) -> i64 {
+        let partitions: BTreeSet<_> = self.waiting().map(|suspect| &suspect.id.at).collect();
+        partitions.into_iter().map(|at| self.ledger.position(at)).fold(0, i64::wrapping_add)
+    }
+
+    fn no_progress(&self, how_long: String) -> Turn {
+        let ahead = names(self.waiting().map(|suspect| &suspect.id));
+        let message = match ahead.is_empty() {
+            true => format!("The sink has made no progress {how_long}."),
+            false => {
+                format!("The sink has made no progress {how_long}, and has not passed {ahead}.")
+            }
+        };
+        let advice = match self.holds_back() {
+            true => {
+                "It commits past a record only when it flushes a later one. Recover again once \
+                more records have arrived, or with a longer timeout."
+            }
+            false => {
+                "Read the worker's log: a task can be stuck, or be trying its target again and again."
+            }
+        };
+        fail("NoProgress", message, advice).break_value().unwrap_or(Turn::Done)
+    }
+}
+
+/// A failed task's partitions go to the others, which then fail on the same record. An index in a
+/// trace can be used only once they have.
+pub(super) fn awaits_other_tasks(sink: &Workload, waited: SignedDuration) -> bool {
+    let has_index = Sink::of(&sink.config).profile.is_some_and(|it| it.batch_index.is_some());
+    has_index
+        && waited < TAKE_OVER
+        && sink.parts_in(&State::Running) > 0
+        && TaskFailure::of(sink).is_some_and(|failure| failure.may_have_written)
+}

@@ -1,0 +1,103 @@
+//! A record that may be set aside, and how much is known against it.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::offsets::{Offset, RecordId};
+
+/// What is known before a run. These names are public: add, never rename.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// The sink's trace places it.
+    NamedBySink,
+    /// A check that is the converter's equal refuses it, and nothing else can explain the failure.
+    ConverterCheck,
+    /// Penstock's own reading, or a person's. The run has to prove it.
+    #[default]
+    Forecast,
+}
+
+/// What a run has seen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Proof {
+    /// The sink failed with its position there, at one record a poll.
+    FailedThere,
+    NamedBySink,
+    DeadLetter,
+    ConverterCheck,
+    /// Not a proof, but the person's word: the target has its key, perhaps from the failed batch.
+    AcceptedDuplicate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    Waiting,
+    SetAside,
+    /// The sink's position passed it with no help.
+    Passed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suspect {
+    pub id: RecordId,
+    /// The lowest position from which it is the next record. Compaction and transaction markers
+    /// leave offsets that hold none.
+    pub next_from: Offset,
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// Whether a check that is the converter's equal refuses it.
+    #[serde(default)]
+    pub is_refused: bool,
+    /// Whether a person chose it.
+    #[serde(default)]
+    pub is_named: bool,
+    #[serde(default)]
+    pub(super) proof: Option<Proof>,
+    /// Whether we skipped it, or tolerance diverted it.
+    pub(super) taken: bool,
+    /// Whether the committed position is beyond it.
+    pub(super) passed: bool,
+    /// Whether its proof needs the sink to get on without it. If the sink does not, it is put back.
+    #[serde(default)]
+    pub(super) is_on_trial: bool,
+    /// Whether the sink has had time to read it, and has not failed, though it has yet to commit it.
+    #[serde(default)]
+    pub(super) is_cleared: bool,
+}
+
+impl Suspect {
+    pub fn new(id: RecordId, next_from: i64) -> Self {
+        Self {
+            id,
+            next_from: Offset(next_from),
+            evidence: Evidence::Forecast,
+            is_refused: false,
+            is_named: false,
+            proof: None,
+            taken: false,
+            passed: false,
+            is_on_trial: false,
+            is_cleared: false,
+        }
+    }
+
+    pub fn fate(&self) -> Fate {
+        match (self.passed, self.taken) {
+            (false, _) => Fate::Waiting,
+            (true, true) => Fate::SetAside,
+            (true, false) => Fate::Passed,
+        }
+    }
+
+    /// Whether it is the record that a sink at this position reads next.
+    pub(super) fn is_next(&self, position: i64) -> bool {
+        (self.next_from.0..=self.id.offset.0).contains(&position)
+    }
+
+    pub(super) fn is_proven(&self) -> bool {
+        self.proof.is_some() || self.evidence == Evidence::ConverterCheck
+    }
+}

@@ -1,0 +1,155 @@
+//! How each known sink commits and fails. Recover, stalls, drains, deadlines and the advice on a
+//! restart all read it here.
+//!
+//! The knowledge is data, in `crates/model/sinks.toml`. Nothing is assumed of a sink with no entry.
+
+mod failure;
+mod profile;
+mod second_phase;
+#[cfg(test)]
+mod tests;
+
+use jiff::SignedDuration;
+
+pub use self::failure::{Blame, FailureStage, Place, TaskFailure};
+use self::profile::Number;
+pub(crate) use self::profile::PROFILES;
+pub use self::profile::{Commits, Profile, Settings, UnderTolerance};
+pub use self::second_phase::{ControlTopic, Uncommitted, is_data_written};
+use crate::connect::CLASS;
+use crate::workload::Config;
+
+pub const POLL_RECORDS: &str = "consumer.override.max.poll.records";
+pub const TOLERANCE: &str = "errors.tolerance";
+const DEFAULT_POLL_RECORDS: i64 = 500;
+
+/// A sink's profile, read with its config.
+#[derive(Debug, Clone, Copy)]
+pub struct Sink<'a> {
+    pub profile: Option<&'static Profile>,
+    config: &'a Config,
+}
+
+impl<'a> Sink<'a> {
+    pub fn of(config: &'a Config) -> Self {
+        let class = config.get(CLASS).unwrap_or_default().trim();
+        let applies = |profile: &&Profile| {
+            profile.classes.iter().any(|known| is_name_for(class, known))
+                && profile.when.iter().all(|(key, value)| has(config, key, value))
+        };
+        let mut matching = PROFILES.iter().filter(applies);
+        let profile = matching.next();
+        // Vendors share simple names, and only the worker knows which plugin an alias stands for.
+        let is_ambiguous =
+            matching.any(|other| profile.is_some_and(|it| it.classes != other.classes));
+        Self { profile: profile.filter(|_| !is_ambiguous), config }
+    }
+
+    /// As the subject of a sentence.
+    pub fn name(self) -> &'static str {
+        self.profile.map_or("The sink", |profile| &profile.name)
+    }
+
+    pub fn commits(self) -> Option<Commits> {
+        match self.profile.map(|profile| profile.commits) {
+            Some(Commits::AfterPut) | None if self.flush_records() > 1 => Some(Commits::OnFlush),
+            commits => commits,
+        }
+    }
+
+    /// How long it may hold records before it commits them.
+    pub fn flush_time(self) -> SignedDuration {
+        let timers = self.profiles_to_ask().flat_map(|profile| &profile.flush_time);
+        match self.profile {
+            Some(_) => timers.map(|timer| self.time(timer)).sum(),
+            None => {
+                let set = timers.filter(|timer| self.config.get(&timer.setting).is_some());
+                set.map(|timer| self.time(timer)).max().unwrap_or_default()
+            }
+        }
+    }
+
+    /// How many records of a partition it may gather before it commits any.
+    pub fn flush_records(self) -> i64 {
+        self.flush_records_setting().map_or(0, |number| self.number(number))
+    }
+
+    /// The key that sets [`Self::flush_records`].
+    pub fn flush_records_key(self) -> Option<&'static str> {
+        self.flush_records_setting().map(|number| number.setting.as_str())
+    }
+
+    /// Settings with which it commits sooner than it does now.
+    pub fn commit_sooner(self) -> Settings {
+        let timers = self.profile.iter().flat_map(|profile| &profile.flush_time);
+        let lowered = |timer: &Number| {
+            let most = timer.at_most.filter(|most| i64::from(*most) < self.number(timer))?;
+            Some((timer.setting.clone(), most.to_string()))
+        };
+        let when_quiet = self.profile.into_iter().flat_map(|profile| profile.when_quiet.clone());
+        timers.filter_map(lowered).chain(when_quiet).collect()
+    }
+
+    /// How long a task reads RUNNING while it tries a doomed batch again.
+    pub fn retry_time(self) -> SignedDuration {
+        let retries = self.profile.and_then(|profile| profile.retries.as_ref());
+        retries.map_or(SignedDuration::ZERO, |retries| {
+            let count = self.number(&retries.count).try_into().unwrap_or(i32::MAX);
+            self.time(&retries.backoff).saturating_mul(count)
+        })
+    }
+
+    /// How many records it is given at a time.
+    pub fn poll_records(self) -> i64 {
+        let set = self.config.get(POLL_RECORDS).and_then(|n| n.trim().parse::<u32>().ok());
+        set.map_or(DEFAULT_POLL_RECORDS, i64::from)
+    }
+
+    pub fn tolerates(self) -> bool {
+        has(self.config, TOLERANCE, "all")
+    }
+
+    pub fn writes_part(self) -> bool {
+        self.profile.is_some_and(|profile| profile.writes_part)
+    }
+
+    pub fn keeps_ranges(self) -> bool {
+        self.profile.is_some_and(|profile| profile.keeps_ranges)
+    }
+
+    pub fn under_tolerance(self) -> Option<UnderTolerance> {
+        self.profile.map(|profile| profile.under_tolerance)
+    }
+
+    /// Forks of the known sinks keep their settings, so a sink with no profile that has one of those
+    /// settings is taken to buffer as they do.
+    fn profiles_to_ask(self) -> impl Iterator<Item = &'static Profile> {
+        let others = PROFILES.iter().filter(move |_| self.profile.is_none());
+        self.profile.into_iter().chain(others)
+    }
+
+    fn flush_records_setting(self) -> Option<&'static Number> {
+        let mut numbers = self.profiles_to_ask().filter_map(|it| it.flush_records.as_ref());
+        numbers.find(|number| self.number(number) > 0)
+    }
+
+    /// A negative value turns a timer off.
+    fn number(self, number: &Number) -> i64 {
+        let set = self.config.get(&number.setting).and_then(|n| n.trim().parse::<i32>().ok());
+        set.map_or(number.default.into(), |set| set.max(0).into())
+    }
+
+    fn time(self, timer: &Number) -> SignedDuration {
+        SignedDuration::from_millis(self.number(timer) * i64::from(timer.unit_ms.unwrap_or(1)))
+    }
+}
+
+/// A worker takes a plugin's full name, its simple name, or that without "Connector".
+fn is_name_for(name: &str, class: &str) -> bool {
+    let simple = class.rsplit('.').next().unwrap_or_default();
+    name == class || name == simple || simple.strip_suffix("Connector") == Some(name)
+}
+
+fn has(config: &Config, key: &str, value: &str) -> bool {
+    config.get(key).is_some_and(|set| set.trim().eq_ignore_ascii_case(value))
+}
