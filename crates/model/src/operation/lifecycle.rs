@@ -200,6 +200,9 @@ impl Operation {
         let (noun, current) = (self.step_noun(), Observation::of(&look.workload));
         self.after = Some(current.clone());
         self.seen_again(now);
+        if self.yields_during_a_write(look) {
+            return;
+        }
         if self.awaits_second_phase() {
             self.see_second_phase(look, now);
         }

@@ -125,6 +125,22 @@ impl Operation {
         }
     }
 
+    /// A write of settings or offsets changes no state, so a new one is somebody else's doing. The
+    /// resume that follows the write would undo it.
+    pub(super) fn yields_during_a_write(&mut self, look: &Look) -> bool {
+        let state = look.workload.state();
+        let is_writing = self.step().is_some_and(|step| step.request.target_state().is_none());
+        let is_overtaken = |it: &Procedure| it.is_working() && it.is_anothers_doing(state);
+        if !is_writing || !self.procedure.as_ref().is_some_and(is_overtaken) {
+            return false;
+        }
+        self.drop_steps();
+        if let Some(procedure) = &mut self.procedure {
+            procedure.yield_to_others(state);
+        }
+        true
+    }
+
     pub(super) fn fail_step(&mut self, failure: Failure, now: Timestamp) {
         if self.procedure.is_none() {
             return self.fail(failure, now);

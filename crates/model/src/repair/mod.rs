@@ -269,8 +269,12 @@ impl Procedure {
         }
     }
 
-    fn yield_to_others(&mut self, is: &State) {
-        if is.is_chosen() && !self.ours.contains(is) {
+    pub fn is_anothers_doing(&self, state: &State) -> bool {
+        state.is_chosen() && !self.ours.contains(state)
+    }
+
+    pub fn yield_to_others(&mut self, is: &State) {
+        if self.is_anothers_doing(is) {
             (self.ours, self.return_to) = (vec![is.clone()], is.clone());
             let message = format!("Something else made the connector {is} meanwhile.");
             let advice = "It was left so. Find out what changed it before you retry.";

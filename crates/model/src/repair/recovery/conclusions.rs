@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::round::Mode;
 use super::suspect::Proof;
-use super::{Method, Recovery, Rule, Suspect, fail};
+use super::{FindingKind, Method, Recovery, Rule, Suspect, fail};
 use crate::offsets::{OffsetRange, RecordId};
 use crate::operation::NextRecord;
 use crate::repair::{Scene, Turn};
@@ -227,6 +227,10 @@ impl Recovery {
             if stuck.iter().any(|record| self.go_back_on_skips(failure, Some(&record.id))) {
                 return Continue(());
             }
+            if self.is_stuck_again_after_a_guess(failure, &stuck) {
+                self.learn_that_it_holds_back();
+                return Continue(());
+            }
             stuck.retain(|record| self.waiting().any(|it| it.id == record.id && it.is_named));
             if stuck.is_empty() {
                 return Break(self.ask_about_candidates(scene));
@@ -236,6 +240,17 @@ impl Recovery {
             self.blame(record, failure, next, sink, scene)?;
         }
         Continue(())
+    }
+
+    /// A timer's flush can move a position after a skip, and so seem to bear out a wrong guess.
+    fn is_stuck_again_after_a_guess(&self, failure: &TaskFailure, stuck: &[&NextRecord]) -> bool {
+        let was_unsure = self.finding.as_ref().is_some_and(|it| it.kind == FindingKind::Unsure);
+        let follows_a_range = |record: &&NextRecord| {
+            let position = self.ledger.position(&record.id.at);
+            self.ranges.iter().any(|it| it.at == record.id.at && it.until.0 == position)
+        };
+        self.narrowing.skipped_for.as_ref().is_some_and(|earlier| earlier.is_like(failure))
+            && (was_unsure || stuck.iter().all(follows_a_range))
     }
 
     /// A converter failed, and a check that is its equal refuses a record that is next. That check has

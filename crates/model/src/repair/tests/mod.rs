@@ -283,16 +283,15 @@ fn a_recovery_that_is_found_a_day_later_is_rolled_back() {
 
 #[test]
 fn a_pause_by_somebody_else_stands_and_tolerance_does_not_outlive_it() {
-    let mut world = failed("S3", Flaw::NotJson, &[27]);
-    let luck = [vec![Luck::Fine; 36], vec![Luck::PausedByAnother]].concat();
-    let op = recover(&mut world, None, &luck);
-    assert!(
-        op.timeline.iter().any(|entry| entry.text.contains("errors.tolerance=all")),
-        "{}",
-        story(&op)
-    );
-    assert_eq!((code(&op), world.state), ("ChangedOutside", "PAUSED"));
-    assert_eq!(world.sink.config, world.own_config);
+    // At turn 36 tolerance is being set, and at 44 the sink runs with it.
+    for turn in [36, 37, 44] {
+        let mut world = failed("S3", Flaw::NotJson, &[27]);
+        let luck = [vec![Luck::Fine; turn], vec![Luck::PausedByAnother]].concat();
+        let op = recover(&mut world, None, &luck);
+        assert!(story(&op).contains("errors.tolerance=all"), "{}", story(&op));
+        assert_eq!((code(&op), world.state), ("ChangedOutside", "PAUSED"), "{}", story(&op));
+        assert_eq!(world.sink.config, world.own_config);
+    }
 }
 
 #[test]
