@@ -6,6 +6,7 @@ mod iceberg;
 mod jars;
 mod kafka;
 pub mod kubernetes;
+mod leftovers;
 pub mod liftbridge;
 mod mongo;
 pub mod msk;
@@ -28,6 +29,7 @@ use anyhow::{Result, bail};
 
 pub use crate::iceberg::Iceberg;
 pub use crate::kafka::Message;
+pub use crate::leftovers::RunningTest;
 pub use crate::mongo::Mongo;
 pub use crate::plugins::{debezium, mongo_sink};
 pub use crate::postgres::Postgres;

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use crate::leftovers::Created;
 use crate::{jars, plugins, slow_link, until};
 
 const CLUSTER_ID: &str = "cGVuc3RvY2stbGFiLTAwMQ";
@@ -22,7 +23,9 @@ pub struct Lab {
     /// Holds the servers' data and logs. Connectors may keep files here too.
     pub folder: PathBuf,
     pub(crate) http: reqwest::Client,
-    servers: Vec<Server>,
+    /// Absent unless tests share it.
+    pub(crate) created: Option<Created>,
+    pub(crate) servers: Vec<Server>,
 }
 
 pub(crate) struct Server {
@@ -158,6 +161,7 @@ impl Lab {
             bootstrap: bootstrap.clone(),
             slow_bootstrap: slow_bootstrap.clone(),
             connect_url: connect_url.clone(),
+            created: None,
             folder: folder.clone(),
             http: http.clone(),
             servers: Vec::new(),
@@ -245,7 +249,15 @@ impl Lab {
         )
         .await?;
         let folder = folder.to_owned();
-        Ok(Self { bootstrap, slow_bootstrap: None, connect_url, folder, http, servers })
+        Ok(Self {
+            bootstrap,
+            slow_bootstrap: None,
+            connect_url,
+            folder,
+            http,
+            created: None,
+            servers,
+        })
     }
 }
 

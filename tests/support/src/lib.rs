@@ -33,7 +33,8 @@ pub fn lab() -> &'static Lab {
             one_run_at_a_time.lock()?;
             fs::remove_dir_all(&folder).ok();
             fs::create_dir(&folder)?;
-            Ok((Lab::start(&folder, Some(&penstock_lab::debezium()?)).await?, one_run_at_a_time))
+            let lab = Lab::start(&folder, Some(&penstock_lab::debezium()?)).await?;
+            Ok((lab.shared_by_tests(), one_run_at_a_time))
         })
     });
     &LAB.0
@@ -41,8 +42,9 @@ pub fn lab() -> &'static Lab {
 
 /// A second Connect cluster on the lab's broker. It commits every 60 s, as real ones do.
 pub fn default_cluster() -> &'static Lab {
-    static CLUSTER: LazyLock<Lab> =
-        LazyLock::new(|| shared(async || lab().another_cluster("default", "").await));
+    static CLUSTER: LazyLock<Lab> = LazyLock::new(|| {
+        shared(async || lab().another_cluster("default", "").await).shared_by_tests()
+    });
     &CLUSTER
 }
 
@@ -50,14 +52,16 @@ pub fn default_cluster() -> &'static Lab {
 pub fn sinks_cluster() -> &'static Lab {
     static CLUSTER: LazyLock<Lab> = LazyLock::new(|| {
         shared(async || lab().cluster_with_sinks("sinks", "offset.flush.interval.ms=10000").await)
+            .shared_by_tests()
     });
     &CLUSTER
 }
 
 /// The same with all of Connect's defaults.
 pub fn default_sinks_cluster() -> &'static Lab {
-    static CLUSTER: LazyLock<Lab> =
-        LazyLock::new(|| shared(async || lab().cluster_with_sinks("default-sinks", "").await));
+    static CLUSTER: LazyLock<Lab> = LazyLock::new(|| {
+        shared(async || lab().cluster_with_sinks("default-sinks", "").await).shared_by_tests()
+    });
     &CLUSTER
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
-use penstock_lab::{free_port, until};
+use penstock_lab::{RunningTest, free_port, until};
 use serde_json::{Value, json};
 
 use crate::process::Running;
@@ -15,6 +16,8 @@ use crate::screen::Screen;
 use crate::{program, scratch};
 
 const PATIENCE: Duration = Duration::from_secs(45);
+/// Painting in software takes the cores, so more windows than this only make each other time out.
+const MOST_TESTS_WITH_WINDOWS: usize = 4;
 pub const DIALOG: &str = "[role=dialog]";
 pub const TITLE: &str = "^Penstock$";
 
@@ -27,6 +30,20 @@ pub struct Window {
     pub screen: Screen,
 }
 
+async fn await_turn() {
+    static TESTS: Mutex<Vec<RunningTest>> = Mutex::new(Vec::new());
+    let take_turn = || {
+        let mut tests = TESTS.lock().unwrap_or_else(PoisonError::into_inner);
+        tests.retain(|test| !test.has_ended() && !test.is_current());
+        let is_free = tests.len() < MOST_TESTS_WITH_WINDOWS;
+        tests.extend(is_free.then(RunningTest::current));
+        is_free
+    };
+    while !take_turn() {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
+
 impl Window {
     /// Opens the app on the same data as the command line that uses `folder`.
     pub async fn open(folder: &Path, env: &[(&str, &str)]) -> Result<Self> {
@@ -35,6 +52,7 @@ impl Window {
 
     /// The same for any built Tauri program.
     pub async fn of(name: &str, folder: &Path, env: &[(&str, &str)]) -> Result<Self> {
+        await_turn().await;
         let screen = Screen::start(folder)?;
         let (port, native_port) = (free_port()?.to_string(), free_port()?.to_string());
         let driver = Running::start(
