@@ -219,6 +219,10 @@ async fn act_on(
                 remark(&format!("warning: {name}: {}. {}", futile.summary, futile.restart_advice))
             });
         }
+        let effect = detail.effects.iter().find(|effect| effect.action == action);
+        if let Some(harm) = effect.and_then(|effect| effect.warning.as_ref()) {
+            spinner.suspend(|| remark(&format!("warning: {name}: {harm}")));
+        }
     }
     let order = Order {
         part,

@@ -130,9 +130,11 @@ pub fn print_steps(steps: &[String], notes: &[String]) {
 }
 
 pub fn print_result(operation: &OperationView) {
-    let has_finding =
-        operation.recovery.as_ref().is_some_and(|recovery| recovery.finding.is_some());
-    let state = if has_finding { "the recovery needs another yes" } else { &operation.state };
+    let state = if recover::open_finding(operation).is_some() {
+        "the recovery needs another yes"
+    } else {
+        &operation.state
+    };
     line(&format!("{}: {state}", operation.workload));
     let error = operation.error_info.as_ref().map(|error| &error.message);
     for more in [error, operation.advice.as_ref(), operation.note.as_ref()].into_iter().flatten() {

@@ -107,7 +107,7 @@ fn report(
         command_to_accept(
             context,
             arguments,
-            recovery.finding.as_ref()?,
+            open_finding(operation)?,
             waiting,
             recovery.saved_to.as_deref(),
         )
@@ -120,6 +120,12 @@ fn report(
         },
     );
     if operation.outcome.is_some() { Exit::Failed } else { Exit::Done }
+}
+
+/// What it ended on for want of a yes. One that was answered with no ends as cancelled.
+pub fn open_finding(operation: &OperationView) -> Option<&Finding> {
+    let finding = operation.recovery.as_ref()?.finding.as_ref()?;
+    operation.error_info.as_ref().is_none_or(|error| error.code == finding.code).then_some(finding)
 }
 
 /// The command that says yes to a finding, as its words. `waiting` were agreed to before.
@@ -178,6 +184,7 @@ pub fn ask_about(engine: &Engine, operation: &str, finding: &Finding, spinner: &
     let (engine, operation, finding) = (engine.clone(), operation.to_owned(), finding.clone());
     let runtime = tokio::runtime::Handle::current();
     let spinner = spinner.clone();
+    spinner.finish_and_clear();
     spinner.set_draw_target(indicatif::ProgressDrawTarget::hidden());
     std::thread::spawn(move || {
         [&finding.message, &finding.error, &finding.advice]
@@ -188,6 +195,7 @@ pub fn ask_about(engine: &Engine, operation: &str, finding: &Finding, spinner: &
             false => runtime.block_on(engine.cancel_operation(operation)),
         };
         answered.err().inspect(|problem| remark(&problem.explained()));
+        spinner.reset();
         spinner.set_draw_target(indicatif::ProgressDrawTarget::stderr());
     });
 }

@@ -163,7 +163,10 @@ impl Engine {
         };
         let id = match (&failure.place, failure.proving_index()) {
             (Some(Place::Record(id)), _) => Some(id.clone()),
-            (_, Some(index)) if !Sink::of(&sink.config).tolerates() => {
+            (_, Some(index))
+                if !Sink::of(&sink.config).tolerates()
+                    && !self.has_expired_records(session, sink).await? =>
+            {
                 indexed_record(session, sink, waiting.to_vec(), index, Vec::new()).await?
             }
             _ => None,
@@ -183,6 +186,12 @@ impl Engine {
         }
         let reason = format!("The sink names it: {}", failure.error.trim_end_matches('.'));
         Ok(Some(BadRecord { id, reason, evidence: Evidence::NamedBySink, good_records_before }))
+    }
+
+    /// An index counts from the sink's position, so it is of no use once the log starts later than that.
+    async fn has_expired_records(&self, session: &Session, sink: &Workload) -> Result<bool> {
+        let rows = self.sink_offsets(session, &sink.id).await?.partitions;
+        Ok(rows.iter().any(|row| row.start > Some(row.position.unwrap_or(Offset(0)))))
     }
 
     async fn begin_search(

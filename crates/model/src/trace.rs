@@ -70,6 +70,14 @@ pub fn without_payloads(text: &str) -> String {
     QUOTES.replace_all(text, around).into_owned()
 }
 
+/// Whether two messages differ in no more than the ids and times that each try makes anew.
+pub fn is_same_error(one: &str, other: &str) -> bool {
+    let is_generated = |word: &str| word.len() >= 8 && word.chars().all(|c| c.is_ascii_hexdigit());
+    let words =
+        |text| str::split(text, |c: char| !c.is_alphanumeric()).filter(|word| !is_generated(word));
+    words(one).eq(words(other))
+}
+
 fn is_frame(line: &str) -> bool {
     let indented = line.starts_with('\t') || line.starts_with("  ");
     indented && ["at ", "... ", "Suppressed: "].iter().any(|s| line.trim_start().starts_with(s))
@@ -111,6 +119,14 @@ mod tests {
             root(trace),
             "JsonParseException: Unrecognized token 'id' at [Source: x; line: 1]"
         );
+    }
+
+    #[test]
+    fn a_generated_id_does_not_make_another_error() {
+        let error = |id: &str, why: &str| format!("{{\"$oid\": \"{id}\"}} {why}");
+        let first = error("6b35f209f65f244d65ed5c55", "too low");
+        assert!(is_same_error(&first, &error("6b35f20af65f244d65ed5c60", "too low")));
+        assert!(!is_same_error(&first, &error("6b35f209f65f244d65ed5c55", "too high")));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use crate::operation::{
     Failure, Judgement, Observation, Outcome, PartObservation, Request, Step, Verdict,
 };
 use crate::text::{capitalise, count, join};
+use crate::trace::is_same_error;
 use crate::workload::State;
 
 /// A task that is going to fail again typically works for half a second first.
@@ -37,6 +38,10 @@ pub fn judge(step: &Step, before: &Observation, now: &Observation) -> Judgement 
         // The rest leave the states alone.
         _ => reached("Written".into(), SignedDuration::ZERO, None),
     }
+}
+
+fn error_of(part: &PartObservation) -> &str {
+    part.error.as_deref().unwrap_or_default()
 }
 
 struct Case<'a> {
@@ -183,7 +188,9 @@ impl Case<'_> {
         let first = failed[0];
         let earlier = self.before.part(&first.id).filter(|_| self.had_failed(first));
         let how = match earlier {
-            Some(earlier) if earlier.error == first.error => "failed again with the same error",
+            Some(earlier) if is_same_error(error_of(earlier), error_of(first)) => {
+                "failed again with the same error"
+            }
             Some(_) => "failed again with a different error",
             None => "failed",
         };

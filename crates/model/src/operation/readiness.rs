@@ -118,14 +118,14 @@ fn absent_tasks(members: &[Member], sink: &Workload) -> Vec<String> {
 /// A task that failed in `put` may have written part of its batch first.
 fn with_writes(failure: Failure, sink: &Workload) -> Failure {
     match rewrite_warning(sink) {
-        Some(warning) if failure.outcome == Outcome::Unchanged => Failure {
+        Some(warning) => Failure {
             outcome: Outcome::Partial,
             advice: format!(
                 "{warning} Fix the cause, or use Recover, before you restart it again."
             ),
             ..failure
         },
-        _ => failure,
+        None => failure,
     }
 }
 

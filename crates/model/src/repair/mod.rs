@@ -161,7 +161,7 @@ impl Procedure {
     }
 
     pub fn can_cancel(&self) -> bool {
-        self.is_working() || self.stage == Stage::Audit
+        self.is_working() || (self.stage == Stage::Audit && self.failure.is_none())
     }
 
     pub fn is_working(&self) -> bool {

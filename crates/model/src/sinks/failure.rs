@@ -10,8 +10,10 @@ use super::{Sink, has};
 use crate::dead_letters::Context;
 use crate::diagnosis::{Cause, diagnose};
 use crate::offsets::{Offset, OffsetRange, RecordId, TopicPartition};
-use crate::trace::Trace;
+use crate::trace::{Trace, is_same_error};
 use crate::workload::{Config, State, Workload};
+
+const MOST_OTHER_ERRORS: usize = 3;
 
 static DUPLICATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)E11000|duplicate (key|entry)|unique constraint|ORA-00001")
@@ -72,6 +74,9 @@ pub enum Place {
 pub struct TaskFailure {
     /// The root cause, masked.
     pub error: String,
+    /// Those of its other tasks that differ from it.
+    #[serde(default)]
+    other_errors: Vec<String>,
     pub stage: FailureStage,
     pub blame: Blame,
     pub place: Option<Place>,
@@ -97,6 +102,14 @@ impl TaskFailure {
         let mut failure = failures.iter().rev().max_by_key(|failure| failure.blame)?.clone();
         failure.may_have_written = failures.iter().any(|it| it.may_have_written);
         failure.is_shared = failures.len() > 1;
+        for Self { error, .. } in &failures {
+            let mut known = std::iter::once(&failure.error).chain(&failure.other_errors);
+            if !known.any(|known| is_same_error(known, error))
+                && failure.other_errors.len() < MOST_OTHER_ERRORS
+            {
+                failure.other_errors.push(error.clone());
+            }
+        }
         // A task takes over a failed one's partitions, so an index is about today's positions only if
         // the last task to fail gave it too.
         let all_agree = sink.parts_in(&State::Failed) == sink.parts.len()
@@ -121,6 +134,21 @@ impl TaskFailure {
             Some(Place::Index(index)) if index > 0 || !self.is_duplicate_key => Some(index),
             _ => None,
         }
+    }
+
+    /// A trace does not say which partitions its task had, so with several errors none is put to a record.
+    pub fn all_errors(&self) -> String {
+        if self.other_errors.is_empty() {
+            return self.error.clone();
+        }
+        let numbered = std::iter::once(&self.error).chain(&self.other_errors).zip(1..);
+        let errors: Vec<String> =
+            numbered.map(|(error, number)| format!("({number}) {error}")).collect();
+        format!(
+            "Its tasks fail in {} ways, on different records: {}",
+            errors.len(),
+            errors.join(" ")
+        )
     }
 
     /// Whether the two may be the same record's.
@@ -162,6 +190,7 @@ impl TaskFailure {
         let redactor = crate::redact::Redactor::for_config(config);
         Self {
             error: trace.map_or("It left no trace.".to_owned(), |it| it.root_cause(&redactor)),
+            other_errors: Vec::new(),
             stage,
             blame,
             place,

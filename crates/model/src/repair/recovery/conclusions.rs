@@ -49,6 +49,9 @@ impl Recovery {
         self.ledger.see_next_records(next);
         self.is_searching = self.failure.is_some();
         self.is_diverting_to_find = false;
+        if self.judge_index_trial(next) {
+            return Continue(());
+        }
         match self.failure.clone() {
             Some(failure) => self.explain(&failure, next, scene),
             None => {
@@ -100,8 +103,12 @@ impl Recovery {
                     let written = self.ledger.position(&id.at)..id.offset.0;
                     self.ledger.note_maybe_written(OffsetRange::new(id.at.clone(), written));
                 }
-                self.pass_written_before(&id);
-                self.identify(&id, Proof::NamedBySink, next);
+                if self.has_run {
+                    self.pass_written_before(&id);
+                    self.identify(&id, Proof::NamedBySink, next);
+                } else {
+                    self.begin_index_trial(&id, failure);
+                }
             }
             _ if mode.is_some_and(Mode::is_single) => return self.narrow(failure, next, scene),
             _ => {
@@ -387,7 +394,9 @@ impl Recovery {
         self.withdraw_trials();
     }
 
-    fn identify(&mut self, id: &RecordId, proof: Proof, next: &[NextRecord]) {
+    pub(super) fn identify(&mut self, id: &RecordId, proof: Proof, next: &[NextRecord]) {
+        self.index_trial.take_if(|trial| trial.record == *id);
+        self.note_hidden_batch(id);
         self.is_searching = false;
         self.narrowing.candidates.clear();
         let is_next = next.iter().any(|record| record.id == *id);
@@ -403,6 +412,20 @@ impl Recovery {
             None => self
                 .found
                 .push(Suspect { proof: Some(proof), ..Suspect::new(id.clone(), next_from) }),
+        }
+    }
+
+    /// The sink may have failed on this record before a later one failed its converter, and have written
+    /// the records up to it then. That trace is gone.
+    fn note_hidden_batch(&mut self, id: &RecordId) {
+        let Some(poll) = self.hidden_batch else { return };
+        let start = self.ledger.start(&id.at);
+        let wrote_part =
+            self.failure.as_ref().is_some_and(|it| it.may_have_written && !it.is_duplicate_key);
+        let was_out_of_reach =
+            self.suspects.iter().any(|it| it.id.at == id.at && it.id < *id && it.is_proven());
+        if wrote_part && !was_out_of_reach && id.offset.0 - start < poll {
+            self.ledger.note_maybe_written(OffsetRange::new(id.at.clone(), start..id.offset.0));
         }
     }
 

@@ -262,7 +262,10 @@ impl Recovery {
             last.until.0.max(self.ledger.position(&last.at)) - self.ledger.start(&last.at)
         };
         let read = ranges.chunk_by(|a, b| a.at == b.at).map(reach).sum();
-        let is_too_many = check_share(self.suspects.len() + diverted as usize, read).is_err();
+        // Most of the duplicates that were passed are good records.
+        let bad =
+            self.suspects.iter().filter(|it| it.proof != Some(Proof::AcceptedDuplicate)).count();
+        let is_too_many = check_share(bad + diverted as usize, read).is_err();
         if !is_in_doubt && !is_too_many && scene.can_stop {
             return Break(self.ask_about_strays(scene));
         }

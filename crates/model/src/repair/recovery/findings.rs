@@ -107,7 +107,7 @@ impl Recovery {
         finding.number = self.finding.as_ref().map_or(1, |earlier| earlier.number + 1);
         finding.waiting_since = Some(now);
         if finding.error.is_empty() {
-            finding.error = self.failure.as_ref().map(|it| it.error.clone()).unwrap_or_default();
+            finding.error = self.error();
         }
         self.finding = Some(finding);
         self.await_answer(now)
@@ -231,7 +231,7 @@ impl Recovery {
     }
 
     fn error(&self) -> String {
-        self.failure.as_ref().map(|failure| failure.error.clone()).unwrap_or_default()
+        self.failure.as_ref().map(TaskFailure::all_errors).unwrap_or_default()
     }
 
     /// No method can deliver the records before the one in the way.

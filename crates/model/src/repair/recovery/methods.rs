@@ -73,6 +73,9 @@ impl Recovery {
 
     /// `None` where no method can deliver the records before the one in the way.
     pub(super) fn next_mode(&self, sink: Sink) -> Option<Mode> {
+        if self.index_trial.is_some() {
+            return Some(if self.may_step { self.step_mode(sink) } else { Mode::Batches });
+        }
         let is_duplicate = self.failure.as_ref().is_some_and(|failure| failure.is_duplicate_key);
         if self.is_searching
             && is_duplicate
@@ -97,7 +100,11 @@ impl Recovery {
             };
             return Mode::TaskPerPartition(tasks);
         }
-        if self.is_searching || self.is_near_a_suspect(sink) { Mode::Single } else { Mode::Batches }
+        if self.is_searching || self.index_trial.is_some() || self.is_near_a_suspect(sink) {
+            Mode::Single
+        } else {
+            Mode::Batches
+        }
     }
 
     /// Within a poll of it, so that a whole batch would fail.

@@ -16,6 +16,7 @@ mod account;
 mod conclusions;
 mod dead_letters;
 mod findings;
+mod index_trial;
 mod methods;
 mod positions;
 mod preview;
@@ -34,6 +35,7 @@ use self::conclusions::Narrowing;
 use self::dead_letters::Strays;
 pub use self::dead_letters::{DeadLetterTopic, TopicLimits};
 pub use self::findings::{Finding, FindingKind};
+use self::index_trial::IndexTrial;
 pub use self::methods::Method;
 use self::positions::PositionChange;
 pub use self::preview::{MOST_RECORDS, Outline, Setup, check_share};
@@ -110,6 +112,13 @@ pub struct Recovery {
     /// The latest one. There is none before the first, or after the sink has run with its own settings.
     round: Option<Round>,
     failure: Option<TaskFailure>,
+    /// Whether the run has seen the sink fail for itself, at positions that it knows.
+    has_run: bool,
+    /// Whether the log's start has passed the position from which the first failure's index counts.
+    has_expired: bool,
+    index_trial: Option<IndexTrial>,
+    /// The size of a poll, if the sink writes part of a failed one, and the first failure was a converter's.
+    hidden_batch: Option<i64>,
     /// Whether conclusions have been drawn from the latest round.
     is_concluded: bool,
     /// Whether the sink has failed, and it is not known on which record.
@@ -180,7 +189,8 @@ impl Recovery {
 
     /// Where the latest failure's trace places its record, while that is still to be used.
     fn index(&self) -> Option<i64> {
-        self.failure.as_ref().filter(|_| !self.is_concluded)?.proving_index()
+        let is_usable = !self.is_concluded && (self.has_run || !self.has_expired);
+        self.failure.as_ref().filter(|_| is_usable)?.proving_index()
     }
 
     /// Notes what a look shows, whatever comes next.
@@ -293,6 +303,7 @@ impl Recovery {
             && self.is_concluded
             && !self.is_searching
             && !self.is_diverting_to_find
+            && self.index_trial.is_none()
             && self.found.is_empty()
             && self.strays.ranges.is_empty()
             && self.waiting().next().is_none()
@@ -302,6 +313,7 @@ impl Recovery {
     /// Whether the sink has run, or is to be moved, in a way that a failed run must account for.
     pub(super) fn has_to_settle(&self) -> bool {
         self.round.is_some()
+            || self.index_trial.is_some()
             || !self.changes.is_empty()
             || self.suspects.iter().any(|it| it.is_on_trial)
     }
@@ -319,6 +331,7 @@ impl Recovery {
             if is_stopped && !std::mem::replace(&mut self.has_tried_to_settle, true) {
                 self.rewind_to_strays();
                 self.put_back_trials();
+                self.undo_index_trial();
                 self.rewind_stranded(scene.look);
                 self.write_positions(scene.look)?;
             }
@@ -335,6 +348,7 @@ impl Recovery {
             return false;
         }
         self.returns += 1;
+        self.has_run = true;
         self.round = None;
         self.dead_letters.iter_mut().for_each(DeadLetterTopic::stop_following);
         self.enter(Phase::Begin);

@@ -100,7 +100,7 @@ impl Recovery {
 
     /// The sink's trace shows that it wrote every record of its batch up to this one.
     pub(super) fn pass_written_before(&mut self, id: &RecordId) {
-        let title = format!("Passing the records before {id}, which the sink has already written");
+        let title = format!("Passing the records before {id}, which the sink says it has written");
         self.move_position(&id.at, id.offset.0, title);
     }
 

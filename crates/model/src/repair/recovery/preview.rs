@@ -13,7 +13,7 @@ use crate::sinks::{
     Blame, Commits, ControlTopic, FailureStage, POLL_RECORDS, Place, Sink, TaskFailure,
     UnderTolerance,
 };
-use crate::text::{count, thousands};
+use crate::text::{count, join, thousands};
 use crate::workload::Workload;
 use crate::{Code, Problem, Result};
 
@@ -129,6 +129,9 @@ impl Recovery {
                 .map(|control| (control, setup.control_ends.clone())),
             unset: unset.map(|it| StoredOffset::position(&it.at, Some(it.from.0))).collect(),
             ledger: Ledger::new(setup.waiting.clone()),
+            has_expired: setup.unset.iter().any(|range| range.from.0 > 0),
+            hidden_batch: (sink.writes_part() && stage == Some(FailureStage::Convert))
+                .then(|| sink.poll_records()),
             failure,
             ..Self::default()
         };
@@ -257,7 +260,8 @@ impl Recovery {
             Method::Range if self.ranges.is_empty() => vec!["Save the record to a file, and skip it".to_owned()],
             Method::Range => vec![format!("Save {} to a file", names(&self.ranges)), "Move the position past them".to_owned()],
             Method::Step if is_placed => vec![
-                "Pass the records before it, which the sink has already written".to_owned(),
+                "Pass the records before it, which the sink says it has written".to_owned(),
+                "See that the sink fails on the record itself, or else put the position back".to_owned(),
                 "Save the record to a file, and skip it".to_owned(),
             ],
             Method::Step if self.suspects.is_empty() => vec![
@@ -298,6 +302,16 @@ impl Recovery {
         {
             notes.push(format!("{} may have written part of the batch that it failed on. That part is then written again.", sink.name()));
         }
+        if let Some(profile) =
+            sink.profile.filter(|it| self.method == Method::Range && !it.when_quiet.is_empty())
+        {
+            let settings: Vec<String> =
+                profile.when_quiet.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            notes.push(format!(
+                "The other records reach the destination at the sink's next commit. While its topics are quiet it may make none, unless it has {}.",
+                join(&settings)
+            ));
+        }
         let partitions = self.ledger.partitions().count();
         match (self.method, &self.dead_letters) {
             (Method::DeadLetter, _) => notes.push(
@@ -331,9 +345,9 @@ impl Recovery {
                 position = suspect.id.offset.0 + 1;
                 seconds += distance / BATCHED_RECORDS_A_SECOND;
                 let is_known = suspect.is_refused || suspect.evidence != Evidence::Forecast;
-                let needs_no_round =
-                    is_known && (distance == 0 || suspect.evidence == Evidence::NamedBySink);
-                if method == Method::Step && !needs_no_round {
+                if suspect.evidence == Evidence::NamedBySink {
+                    seconds += failing_round;
+                } else if method == Method::Step && !(is_known && distance == 0) {
                     let rounds =
                         1 + i64::from(distance >= sink.poll_records()) + i64::from(!is_known);
                     seconds += rounds * failing_round
@@ -347,7 +361,10 @@ impl Recovery {
                 let mut settings = connector.config.exposed().clone();
                 settings.extend(sink.commit_sooner());
                 let hurried = settings.into_iter().collect();
-                seconds += (Sink::of(&hurried).flush_time() + setup.commit_interval).as_secs();
+                // A quiet two-phase sink takes one step of its commit each time that the worker calls it.
+                let intervals = if self.control.is_some() { 4 } else { 1 };
+                seconds +=
+                    (Sink::of(&hurried).flush_time() + setup.commit_interval * intervals).as_secs();
             }
         }
         seconds

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::index_trial::TRIAL_TIMEOUT;
 use super::{Phase, Recovery, Suspect, fail, names};
 use crate::connect::TASKS;
 use crate::offsets::{OffsetRange, RecordId, TopicPartition};
@@ -142,6 +143,7 @@ impl Recovery {
             progress: None,
             ending_since: None,
         });
+        self.has_run = true;
         self.fruitless_rounds += 1;
         self.ledger.begin_round(mode);
         self.enter(Phase::Running);
@@ -252,6 +254,9 @@ impl Recovery {
             Mode::Naming if has_failed => Some((FAILED, LETTER_DELAY)),
             Mode::TaskPerPartition(_) if has_failed => Some((FAILED, HEARTBEAT)),
             _ if has_failed => at_once(FAILED),
+            _ if self.index_trial.is_some() => (self.is_past_the_tried_record()
+                || still_for >= TRIAL_TIMEOUT)
+                .then_some((PAST, SignedDuration::ZERO)),
             Mode::PassDuplicates if has_letters && still_for >= HEARTBEAT => at_once(PAST),
             Mode::Tolerant { .. }
                 if self.is_diverting_to_find && self.waiting().next().is_none() =>

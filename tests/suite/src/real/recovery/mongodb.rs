@@ -6,6 +6,8 @@ use anyhow::Result;
 use penstock_lab::{Lab, Message, until};
 use penstock_support::cli::Cli;
 use penstock_support::{assert_says, default_sinks_cluster, each, mongo, registry, sinks_cluster};
+use rdkafka::admin::AdminOptions;
+use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
 use super::{all_but, ids, orders, runs, saved_offsets, say_yes};
@@ -42,6 +44,16 @@ pub async fn assert_rows(name: &str, numbers: Range<i64>, left_out: &[i64]) -> R
     Ok(())
 }
 
+/// Some may be there more than once.
+async fn await_each_row(name: &str, expected: Vec<i64>) -> Result<()> {
+    until("each row", async || {
+        let mut rows = ids(&mongo().rows(name)?);
+        rows.dedup();
+        Ok((rows == expected).then_some(()))
+    })
+    .await
+}
+
 #[tokio::test]
 async fn with_a_validator_or_a_unique_index_each_good_row_is_there_once_after_one_run() -> Result<()>
 {
@@ -71,6 +83,61 @@ async fn with_a_validator_or_a_unique_index_each_good_row_is_there_once_after_on
 }
 
 #[tokio::test]
+async fn an_index_is_not_trusted_once_retention_has_passed_the_position() -> Result<()> {
+    require_amounts("outlived")?;
+    let cli = failed_sink(sinks_cluster(), "outlived", orders(5..31, &[(15, NEGATIVE)])).await?;
+    let mut expired = TopicPartitionList::new();
+    expired.add_partition_offset("outlived", 0, Offset::Offset(10))?;
+    sinks_cluster().admin()?.delete_records(&expired, &AdminOptions::new()).await?;
+    assert_eq!(cli.ok(&["find-bad-record", "outlived"]).await?["records"], json!([]));
+
+    let found = cli.exits(1, &["recover", "outlived", "--yes"]).await?;
+    assert_eq!(saved_offsets(&say_yes(&cli, 0, &found).await?["operations"][0])?, [15]);
+    await_each_row("outlived", all_but(0..31, &[15])).await
+}
+
+#[tokio::test]
+async fn an_index_is_not_trusted_once_somebody_has_moved_the_position() -> Result<()> {
+    require_amounts("moved-on")?;
+    let cli = failed_sink(sinks_cluster(), "moved-on", orders(5..40, &[(15, NEGATIVE)])).await?;
+    let commit = || sinks_cluster().commit(&["connect-moved-on".to_owned()], "moved-on", 16).ok();
+    until("the failed task to leave its group", async || Ok(commit())).await?;
+
+    let recovery = cli.operation(0, &["recover", "moved-on", "--yes"]).await?;
+    assert_eq!(recovery["recovery"]["account"][0]["set_aside"], json!([]));
+    await_each_row("moved-on", all_but(0..40, &[15])).await
+}
+
+#[tokio::test]
+async fn rows_from_a_failure_that_a_later_one_hides_are_declared() -> Result<()> {
+    require_amounts("hidden-batch")?;
+    let cli =
+        failed_sink(sinks_cluster(), "hidden-batch", orders(5..20, &[(15, NEGATIVE)])).await?;
+    sinks_cluster().produce("hidden-batch", orders(20..31, &[(25, NOT_JSON)]))?;
+    cli.operation(1, &["restart", "hidden-batch"]).await?;
+    let found = cli.operation(1, &["recover", "hidden-batch", "--yes"]).await?;
+    assert_eq!(found["recovery"]["account"][0]["maybe_twice"], runs(&[(5, 15)]));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_rejected_record_among_duplicates_is_found_and_no_config_is_blamed() -> Result<()> {
+    require_amounts("two-rules")?;
+    mongo().create_unique_index("two-rules", "id")?;
+    let negative = r#"{"id":30,"amount":-1}"#;
+    let cli = failed_sink(sinks_cluster(), "two-rules", orders(5..35, &[(30, negative)])).await?;
+    cli.operation(1, &["restart", "two-rules"]).await?;
+    let refused = cli.exits(3, &["recover", "two-rules", "--yes"]).await?;
+    let found = say_yes(&cli, 1, &refused).await?;
+    assert_eq!(
+        each(&found["operations"][0]["recovery"]["finding"]["records"], "offset"),
+        json!(["30"])
+    );
+    say_yes(&cli, 0, &found).await?;
+    assert_rows("two-rules", 0..35, &[30]).await
+}
+
+#[tokio::test]
 async fn a_doomed_restart_fails_and_says_that_it_writes_rows_again() -> Result<()> {
     require_amounts("rewritten")?;
     let cli = failed_sink(sinks_cluster(), "rewritten", orders(5..31, &[(15, NEGATIVE)])).await?;
@@ -78,6 +145,7 @@ async fn a_doomed_restart_fails_and_says_that_it_writes_rows_again() -> Result<(
     assert_says(&plan["plan"][0]["warning"], "each restart writes them again");
     let restart = cli.operation(1, &["restart", "rewritten"]).await?;
     assert_eq!(restart["outcome"], "partial");
+    assert_says(&restart["error_info"]["message"], "the same error");
     assert_says(&restart["advice"], "each restart writes them again");
     assert_eq!(mongo().count("rewritten")?, 25);
     Ok(())
