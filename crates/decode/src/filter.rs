@@ -2,10 +2,11 @@
 
 use jaq_core::data::JustLut;
 use jaq_core::load::lex::{StrPart, Tok, Token};
+use jaq_core::load::parse::{BinaryOp, Term};
 use jaq_core::load::{self, Arena, File, Lexer, Loader};
 use jaq_core::{Compiler, Ctx, ValT, Vars, native};
 use jaq_json::{Val, read};
-use penstock_model::record::Record;
+use penstock_model::record::{RawHeader, Record};
 use penstock_model::text::clip;
 use penstock_model::{Problem, Result};
 
@@ -28,6 +29,7 @@ const REFUSED: [&str; 11] = [
     "env",
     "$ENV",
 ];
+const EXAMPLE: &str = r#"Write a jq condition, such as .total > 100 and .currency == "EUR"."#;
 const DEEPEST: usize = 128;
 const LONGEST: usize = 2000;
 
@@ -42,8 +44,7 @@ pub struct Filter {
 impl Filter {
     pub fn new(code: &str) -> Result<Self> {
         let invalid = |why: String| {
-            Problem::invalid(format!("The filter cannot be used: {why}."))
-                .remedy(r#"Write a jq condition, such as .total > 100 and .currency == "EUR"."#)
+            Problem::invalid(format!("The filter cannot be used: {why}.")).remedy(EXAMPLE)
         };
         if code.len() > LONGEST || nests_too_deeply(code.as_bytes()) {
             return Err(invalid(format!("it is over {LONGEST} characters, or {DEEPEST} levels")));
@@ -51,6 +52,14 @@ impl Filter {
         let tokens = Lexer::new(code).lex().unwrap_or_default();
         if let Some(word) = REFUSED.iter().find(|word| mentions(&tokens, word)) {
             return Err(invalid(format!("“{word}” is not available")));
+        }
+        let term = load::parse(code, |parser| parser.term());
+        // An assignment gives the whole value, which counts as true.
+        if mentions(&tokens, "=") || term.as_ref().is_some_and(is_update) {
+            return Err(Problem::invalid(
+                "The filter cannot be used: it sets a field instead of comparing it. Did you mean ==?",
+            )
+            .remedy(EXAMPLE));
         }
         let arena = Arena::default();
         let modules = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()))
@@ -67,7 +76,6 @@ impl Filter {
                 invalid(format!("“{name}” is not defined; a field starts with a dot, and text is in double quotes"))
             })?;
         let uses_variables = VARIABLES.iter().any(|name| mentions(&tokens, name));
-        let term = load::parse(code, |parser| parser.term());
         let fields = term.as_ref().and_then(Fields::of);
         let comparisons = term.as_ref().and_then(Comparisons::of);
         Ok(Self { program, uses_variables, fields, comparisons })
@@ -117,9 +125,7 @@ fn variables(record: &Record<&[u8]>, partition: i32) -> [Val; 4] {
     let key = |bytes: &[u8]| {
         bytes.starts_with(b"{").then(|| json(bytes)).flatten().unwrap_or_else(|| text(bytes))
     };
-    let header = |(name, value): &(String, Option<Vec<u8>>)| {
-        (text(name.as_bytes()), value.as_deref().map_or(Val::Null, text))
-    };
+    let header = |(name, value): &RawHeader| (text(name), value.as_deref().map_or(Val::Null, text));
     [
         record.key.map_or(Val::Null, key),
         Val::obj(record.headers.iter().map(header).collect()),
@@ -149,9 +155,21 @@ fn nests_too_deeply(text: &[u8]) -> bool {
         })
 }
 
+/// Whether the condition's result is that of `|=`, `+=` or the like.
+fn is_update(term: &Term<&str>) -> bool {
+    use BinaryOp::{And, Or, Pipe, Update, UpdateAlt, UpdateMath};
+
+    match term {
+        Term::BinOp(_, Update | UpdateMath(_) | UpdateAlt, _) => true,
+        Term::BinOp(_, Pipe(_), last) => is_update(last),
+        Term::BinOp(left, And | Or, right) => is_update(left) || is_update(right),
+        _ => false,
+    }
+}
+
 fn mentions(tokens: &[Token<&str>], word: &str) -> bool {
     tokens.iter().any(|Token(text, kind)| match kind {
-        Tok::Word | Tok::Var => *text == word,
+        Tok::Word | Tok::Var | Tok::Sym => *text == word,
         Tok::Block(inner) => mentions(inner, word),
         Tok::Str(parts) => parts.iter().any(|part| matches!(part, StrPart::Term(term) if mentions(std::slice::from_ref(term), word))),
         _ => false,
@@ -183,7 +201,7 @@ mod tests {
     use super::*;
 
     fn holds(code: &str, value: &str) -> Result<bool, String> {
-        let headers = vec![("producer".to_owned(), Some(b"pos".to_vec()))];
+        let headers = vec![("producer".into(), Some(b"pos".to_vec()))];
         let record = Record {
             offset: 7,
             timestamp: None,
@@ -277,6 +295,26 @@ mod tests {
                 let record = Record { offset: 0, timestamp: None, key: None, value: Some(value.as_bytes()), headers: vec![] };
                 prop_assert_eq!(quick.holds(&record, 0), slow.holds(&record, 0), "{}", value);
             }
+        }
+    }
+
+    #[test]
+    fn an_assignment_is_refused_wherever_a_comparison_was_meant() {
+        for code in [
+            r#".customer = "x""#,
+            ".a=-1",
+            ".a == 1 and .b = 2",
+            "select(.a = 1)",
+            "any(.items[]; .n = 1)",
+            r#"$key = "42""#,
+            ".a |= 1",
+            ".b | .a += 1",
+        ] {
+            assert!(holds(code, "{}").unwrap_err().contains("Did you mean =="), "{code}");
+        }
+        for code in [r#".a != "=""#, ".a >= 1 and .a <= 1", ".a += 1 | .a == 2", ".a == 1 # a = 1"]
+        {
+            assert_eq!(holds(code, r#"{"a":1}"#), Ok(true), "{code}");
         }
     }
 

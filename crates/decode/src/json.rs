@@ -1,12 +1,14 @@
-//! The body of a record that has a JSON Schema.
+//! JSON as text: what Java's parsers take beyond the standard, and writing it piece by piece.
 
 use penstock_model::record::Undecodable;
+use serde::Serialize;
 use serde::de::IgnoredAny;
 
 /// JSON has no such numbers, but the converter's parser takes them.
 const NOT_FINITE: [&str; 6] = ["NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF"];
 
-/// Java's parser is laxer than this one, so a failure here is no proof against the record.
+/// The body of a record that has a JSON Schema. Java's parser is laxer than this one, so a
+/// failure here is no proof against the record.
 pub fn decode(body: &[u8]) -> Result<String, Undecodable> {
     let text = str::from_utf8(body).map_err(Undecodable::doubtful)?;
     let Err(error) = serde_json::from_str::<IgnoredAny>(text) else {
@@ -34,6 +36,51 @@ fn quote_not_finite(text: &str) -> String {
         rest = after;
     }
     quoted
+}
+
+/// Avro's schema parser allows both of Java's kinds of comment.
+pub fn without_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(at) = rest.find(['"', '/']) {
+        kept.push_str(&rest[..at]);
+        rest = &rest[at..];
+        rest = if let Some(comment) = rest.strip_prefix("//") {
+            comment.split_once('\n').map_or("", |(_, after)| after)
+        } else if let Some(comment) = rest.strip_prefix("/*") {
+            comment.split_once("*/").map_or("", |(_, after)| after)
+        } else {
+            let (token, after) = rest.split_at(token_length(rest));
+            kept.push_str(token);
+            after
+        };
+    }
+    kept + rest
+}
+
+/// Whether it is a JSON object or array, which needs no schema to be read.
+pub fn is_document(bytes: &[u8]) -> bool {
+    matches!(bytes.first(), Some(b'{' | b'['))
+        && serde_json::from_slice::<IgnoredAny>(bytes).is_ok()
+}
+
+/// Adds a string or a number to JSON that is being written.
+pub fn push(json: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(json, value).expect("strings and numbers can be written to memory");
+}
+
+/// Adds a comma, unless this is the first member of an object or an array.
+pub fn separate(json: &mut Vec<u8>) {
+    if !matches!(json.last(), Some(b'{' | b'[')) {
+        json.push(b',');
+    }
+}
+
+/// Begins an object's member.
+pub fn push_name(json: &mut Vec<u8>, name: &str) {
+    separate(json);
+    push(json, name);
+    json.push(b':');
 }
 
 /// The length of the string, bare word or single mark that the text starts with.

@@ -1,15 +1,15 @@
 //! Picks records by their text and by a condition on their fields.
 
-use penstock_model::record::{Decode, Record};
+use penstock_model::Result;
+use penstock_model::record::{Decode, Field, Record};
 use penstock_model::text::count;
-use penstock_model::{Problem, Result};
-use regex::bytes::{Regex, RegexBuilder};
 
 use crate::Decoder;
 use crate::filter::Filter;
+use crate::text::Text;
 
 pub struct Search {
-    text: Option<Regex>,
+    text: Option<Text>,
     filter: Option<Filter>,
     decoder: Decoder,
     pub tally: Tally,
@@ -37,11 +37,8 @@ impl Tally {
 impl Search {
     /// An empty text or filter lets everything through.
     pub fn new(text: &str, ignore_case: bool, filter: &str, decoder: Decoder) -> Result<Self> {
-        let pattern =
-            || RegexBuilder::new(&regex::escape(text)).case_insensitive(ignore_case).build();
-        let text = (!text.is_empty()).then(pattern).transpose();
         Ok(Self {
-            text: text.map_err(|_| Problem::invalid("The text to search for is too long."))?,
+            text: (!text.is_empty()).then(|| Text::new(text, ignore_case)).transpose()?,
             filter: (!filter.trim().is_empty()).then(|| Filter::new(filter)).transpose()?,
             decoder,
             tally: Tally::default(),
@@ -53,8 +50,8 @@ impl Search {
         if self.text.is_none() && self.filter.is_none() {
             return true;
         }
-        let decode = |bytes: Option<&[u8]>| self.decoder.decode(bytes?);
-        let (key, value) = (decode(record.key).and_then(Result::ok), decode(record.value));
+        let decode = |field| self.decoder.decode(record.encoded(field)?);
+        let (key, value) = (decode(Field::Key).and_then(Result::ok), decode(Field::Value));
         let (value, undecodable) = match value {
             Some(Ok(decoded)) => (Some(decoded), None),
             Some(Err(why)) => (None, Some(why.reason)),
@@ -67,8 +64,8 @@ impl Search {
             let headers = record
                 .headers
                 .iter()
-                .flat_map(|(name, value)| [Some(name.as_bytes()), value.as_deref()]);
-            [value, key].into_iter().chain(headers).flatten().any(|bytes| text.is_match(bytes))
+                .flat_map(|(name, value)| [Some(name.as_slice()), value.as_deref()]);
+            [value, key].into_iter().chain(headers).flatten().any(|bytes| text.is_in(bytes))
         });
         let verdict = match &self.filter {
             Some(filter) if has_text => {

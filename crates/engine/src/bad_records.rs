@@ -87,7 +87,7 @@ impl Engine {
             let turn = stretch.unread.remove(0);
             let page =
                 kafka.read_forward(turn.at.clone(), turn.from.0, turn.until.0, STRETCH).await?;
-            let decoder = session.decoder().await?;
+            let decoder = session.decoder().await?.of_topic(&turn.at.topic);
             let sink = self.known(&session, &name).await?.workload;
             let subscription =
                 session.adapter().await?.subscription(&sink).ok_or_else(|| not_a_sink(&name))?;

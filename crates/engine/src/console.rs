@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt as _;
+use penstock_decode::Style;
 use penstock_kafka::{Kafka, Layout, Limit, Page};
 use penstock_model::offsets::{Bounds, Offset, Subscription, TopicPartition};
 use penstock_model::record::{Record, RecordLine, RecordView, WINDOW_BYTES};
@@ -84,7 +85,7 @@ impl Engine {
             true => None,
             false => self.record_checks(&session, &request.workload).await?,
         };
-        let decoder = session.decoder().await?;
+        let decoder = session.decoder().await?.of_topic(&request.at.topic).styled(Style::ForPeople);
         let view = move |record: &Record| RecordView {
             fault: checks
                 .as_ref()
@@ -96,7 +97,8 @@ impl Engine {
     }
 
     pub async fn watch_group(&self, request: &ConsoleRequest) -> Result<GroupPage<RecordLine>> {
-        let decoder = self.session(&request.connection)?.decoder().await?;
+        let decoder =
+            self.session(&request.connection)?.decoder().await?.of_topic(&request.at.topic);
         let (page, at) = (self.group_page(request).await?, request.at.clone());
         blocking(move || Ok(page.map(|record| RecordLine::new(at.clone(), record, &decoder)))).await
     }

@@ -4,6 +4,7 @@ use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use penstock_decode::Style;
 use penstock_model::configs::files::Format;
 use penstock_model::offsets::{RecordId, Span};
 use penstock_model::{Code, Problem, Result};
@@ -99,7 +100,7 @@ impl Engine {
                         follow: false,
                         limit: usize::MAX,
                     };
-                    let batch = self.read_lines(request).await?;
+                    let batch = self.find_lines(request, Style::ForPeople).await?;
                     let mut bytes = Vec::new();
                     for line in &batch.records {
                         serde_json::to_writer(&mut bytes, line).map_err(Problem::internal)?;

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use penstock_decode::{Search, Tally};
+use penstock_decode::{Decoder, Search, Style, Tally};
 use penstock_kafka::{Kafka, Limit, Sweep};
 use penstock_model::offsets::{Bounds, Offset, RecordId, Span, Start, TopicPartition};
-use penstock_model::record::{Decode, Record, RecordLine, RecordView, WINDOW_BYTES};
+use penstock_model::record::{Record, RecordLine, RecordView, WINDOW_BYTES};
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -82,26 +82,43 @@ impl Engine {
 
     /// A batch for the window, with long payloads cut.
     pub async fn read_topic(&self, request: TopicRequest) -> Result<Batch<RecordView>> {
-        self.read_batch(request, |at, record, decoder| {
-            record.view(at.partition, WINDOW_BYTES, decoder)
+        self.read_batch(request, Style::ForPeople, |at, record, decoder| {
+            record.view(at.partition, WINDOW_BYTES, &decoder.styled(Style::ForPeople))
         })
         .await
     }
 
     pub async fn read_lines(&self, request: TopicRequest) -> Result<Batch<RecordLine>> {
-        self.read_batch(request, RecordLine::new).await
+        self.find_lines(request, Style::Plain).await
+    }
+
+    /// The same lines, picked by a search that sees values in this style.
+    pub(crate) async fn find_lines(
+        &self,
+        request: TopicRequest,
+        searched: Style,
+    ) -> Result<Batch<RecordLine>> {
+        self.read_batch(request, searched, |at, record, decoder| {
+            RecordLine::new(at, record, decoder)
+        })
+        .await
     }
 
     async fn read_batch<R: Send + 'static>(
         &self,
         request: TopicRequest,
-        show: fn(TopicPartition, &Record, &dyn Decode) -> R,
+        searched: Style,
+        show: fn(TopicPartition, &Record, &Decoder) -> R,
     ) -> Result<Batch<R>> {
         let query = request.query.clone();
         let session = self.session(&query.connection)?;
-        let decoder = session.decoder().await?;
-        let search =
-            Search::new(&query.contains, query.ignore_case, &query.filter, decoder.clone());
+        let decoder = session.decoder().await?.of_topic(&query.topic);
+        let search = Search::new(
+            &query.contains,
+            query.ignore_case,
+            &query.filter,
+            decoder.styled(searched),
+        );
         let start = Start::parse(&query.from, Timestamp::now(), &TimeZone::system());
         let (mut search, start) = (search?, start?);
         let limit = Limit { records: request.limit.min(MOST_RECORDS), bytes: MOST_BYTES };

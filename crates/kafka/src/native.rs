@@ -9,6 +9,7 @@ use std::ptr;
 use std::time::Instant;
 
 use penstock_model::offsets::{Member, TopicPartition};
+use penstock_model::record::RawHeader;
 use penstock_model::{Code, Problem, Result, Stage};
 use rdkafka::client::Client;
 use rdkafka::consumer::Consumer as _;
@@ -254,7 +255,7 @@ pub fn set_token<C: ClientContext>(client: &Client<C>, tokens: &Tokens) -> Resul
 }
 
 /// A message's headers. The crate's own accessor panics on a name that is not UTF-8.
-pub fn headers(message: &BorrowedMessage) -> Vec<(String, Option<Vec<u8>>)> {
+pub fn headers(message: &BorrowedMessage) -> Vec<RawHeader> {
     const OK: rd::rd_kafka_resp_err_t = rd::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR;
     let mut all = Vec::new();
     let mut headers = ptr::null_mut();
@@ -266,7 +267,7 @@ pub fn headers(message: &BorrowedMessage) -> Vec<(String, Option<Vec<u8>>)> {
                 == OK
             {
                 all.push((
-                    text(name),
+                    CStr::from_ptr(name).to_bytes().to_vec(),
                     (!value.is_null()).then(|| slice(value.cast::<u8>(), size).to_vec()),
                 ));
             }

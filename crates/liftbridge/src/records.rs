@@ -206,6 +206,6 @@ fn record(Stored { offset, key, value, time: at, headers }: Stored) -> Record {
         timestamp: time(at),
         key: Some(key).filter(|key| !key.is_empty()),
         value: Some(value),
-        headers: headers.into_iter().map(|(name, value)| (name, Some(value))).collect(),
+        headers: headers.into_iter().map(|(name, value)| (name.into(), Some(value))).collect(),
     }
 }

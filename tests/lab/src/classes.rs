@@ -65,6 +65,10 @@ pub fn iceberg_reader(iceberg_jars: &Path) -> Result<PathBuf> {
     compiled("iceberg-reader", &[source!("lab/IcebergRows.java")], iceberg_jars)
 }
 
+pub fn row_converter(class_path: &Path) -> Result<PathBuf> {
+    compiled("row-converter", &[source!("lab/ConvertedRow.java")], class_path)
+}
+
 fn compiled(name: &str, sources: &[Source], jars: &Path) -> Result<PathBuf> {
     cached(name, (jars, sources), |folder| {
         for (path, text) in sources {

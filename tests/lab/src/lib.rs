@@ -2,6 +2,7 @@
 //! `kubernetes` is a real API server. The other systems' modules are stand-ins.
 
 mod classes;
+mod converted;
 mod iceberg;
 mod jars;
 mod kafka;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+pub use crate::converted::converted_row;
 pub use crate::iceberg::Iceberg;
 pub use crate::kafka::Message;
 pub use crate::mongo::Mongo;

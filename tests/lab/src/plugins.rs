@@ -26,7 +26,7 @@ pub fn iceberg_sink() -> Result<PathBuf> {
     plugin("iceberg-sink", include_str!("../iceberg-pom.xml"), None)
 }
 
-fn apicurio_converter() -> Result<PathBuf> {
+pub fn apicurio_converter() -> Result<PathBuf> {
     let manifest = (CONVERTER_SERVICE, "io.apicurio.registry.utils.converter.AvroConverter");
     plugin("apicurio-converter", include_str!("../apicurio-pom.xml"), Some(manifest))
 }

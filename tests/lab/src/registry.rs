@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::servers::{Server, await_answer, http_client};
-use crate::{free_port, jars};
+use crate::{Message, converted_row, free_port, jars};
 
 pub struct Registry {
     pub url: String,
@@ -30,6 +30,16 @@ impl Registry {
         let url = format!("http://127.0.0.1:{port}/apis/ccompat/v6");
         await_answer(&http_client()?, &format!("{url}/subjects"), "[]", &mut server).await?;
         Ok(Self { url, writing: Mutex::default(), _server: server })
+    }
+
+    /// A row of Debezium's types from Apicurio's Avro converter, which registers its schemas here.
+    /// The settings are those under `apicurio.registry.`, each as `NAME=VALUE`.
+    pub async fn converted_row(&self, topic: &str, settings: &[&str]) -> Result<Message> {
+        let _alone = self.writing.lock().await;
+        let url = format!("url={}", self.url.replace("ccompat/v6", "registry/v2"));
+        let all = [&url, "auto-register=true"].into_iter().chain(settings.iter().copied());
+        let all: Vec<String> = all.map(|setting| format!("apicurio.registry.{setting}")).collect();
+        converted_row(topic, "io.apicurio.registry.utils.converter.AvroConverter", &all).await
     }
 
     /// Registers a schema, and returns the five bytes that start a record written with it.

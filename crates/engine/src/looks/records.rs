@@ -53,9 +53,9 @@ impl Engine {
                     .iter()
                     .find(|range| range.at == id.at)
                     .map_or(0, |range| range.until.0),
-                is_refused: checks
-                    .as_ref()
-                    .is_some_and(|checks| checks.is_sure_of(&record, &decoder)),
+                is_refused: checks.as_ref().is_some_and(|checks| {
+                    checks.is_sure_of(&record, &decoder.of_topic(&id.at.topic))
+                }),
                 may_be_hidden: aborted.contains(&id),
                 id,
             };

@@ -187,6 +187,7 @@ impl Engine {
             let ids: Vec<RecordId> = found.iter().map(|found| found.id.clone()).collect();
             let aborted = aborted_among(&kafka, &subscription, &ids)?;
             let judge = |Found { id, record, next_from }: Found| {
+                let decoder = decoder.of_topic(&id.at.topic);
                 let fault = checks.as_ref().and_then(|checks| checks.fault(&record, &decoder));
                 let fault = fault
                     .map(|fault| if aborted.contains(&id) { fault.if_aborted() } else { fault });

@@ -281,6 +281,7 @@ impl Engine {
                 && let Some(record) = ground.session.kafka()?.record(&evidence.id).await?
             {
                 let (decoder, at) = (ground.session.decoder().await?, evidence.id.at.clone());
+                let decoder = decoder.of_topic(&at.topic);
                 let line = blocking(move || Ok(RecordLine::new(at, &record, &decoder))).await?;
                 [evidence.reason, evidence.key, evidence.value] =
                     [reason, line.key, line.value].map(|text| shown(text, &redactor));

@@ -11,7 +11,7 @@ mod tests;
 
 use self::inference::{Inferred, blamed_field, failed_converter};
 use crate::diagnosis::{Cause, diagnose};
-use crate::record::{Decode, Field, Record, SchemaFormat, frame};
+use crate::record::{Decode, Encoded, Field, Record, SchemaFormat, frame};
 use crate::repair::Evidence;
 use crate::trace::Trace;
 use crate::workload::{Config, Workload};
@@ -57,6 +57,8 @@ pub struct Checks {
     certain: Vec<Field>,
     /// The one of those that alone can explain the failure.
     blamed: Option<Field>,
+    /// The fields whose converter is known to be Confluent's. Apicurio's has the same simple name.
+    confluents: Vec<Field>,
     /// What the sink itself has failed for want of.
     needs: Option<Field>,
     /// Whether the sink has failed for want of a schema. Its registry may not be the connection's.
@@ -102,6 +104,7 @@ impl Checks {
             value: Converter::configured(Field::Value, config),
             certain: FIELDS.into_iter().filter(|field| is_tested(*field, config)).collect(),
             blamed: None,
+            confluents: FIELDS.into_iter().filter(|field| is_confluents(*field, config)).collect(),
             needs: diagnosis.and_then(|diagnosis| diagnosis.needs),
             lacks_a_schema: cause == Some(Cause::SchemaNotFound),
             has_registry,
@@ -167,9 +170,8 @@ impl Checks {
     }
 
     pub fn fault(&self, record: &Record, decoder: &dyn Decode) -> Option<Fault> {
-        let fields = [(Field::Key, &record.key), (Field::Value, &record.value)];
-        fields.into_iter().find_map(|(field, bytes)| {
-            let Some(bytes) = bytes else {
+        [Field::Key, Field::Value].into_iter().find_map(|field| {
+            let Some(encoded) = record.encoded(field) else {
                 let reason =
                     || Fault::forecast(format!("It has no {field}, and the sink needs one"));
                 return (self.needs == Some(field)).then(reason);
@@ -179,7 +181,12 @@ impl Checks {
             if is_framed && has_header(record, &format!("__{field}_schema_id")) {
                 return None;
             }
-            let (name, why) = self.of(field).check(bytes, decoder, self.lacks_a_schema).err()?;
+            if is_framed && encoded.id_in_header().is_some() && !self.confluents.contains(&field) {
+                return None;
+            }
+            // What is left to check reads no header of Apicurio's.
+            let encoded = Encoded { headers: &[], ..encoded };
+            let (name, why) = self.of(field).check(encoded, decoder, self.lacks_a_schema).err()?;
             Some(Fault {
                 reason: format!("{name} cannot read the {field}: {why}"),
                 is_certain: self.certain.contains(&field),
@@ -214,8 +221,12 @@ fn is_tested(field: Field, config: &Config) -> bool {
     class_of(field, config).is_some_and(is_in) && !has_references
 }
 
+fn is_confluents(field: Field, config: &Config) -> bool {
+    class_of(field, config).is_some_and(|class| class.starts_with("io.confluent."))
+}
+
 fn has_header(record: &Record, name: &str) -> bool {
-    record.headers.iter().any(|(key, _)| key == name)
+    record.headers.iter().any(|(key, _)| key == name.as_bytes())
 }
 
 impl Converter {
@@ -258,10 +269,11 @@ impl Converter {
     /// The converter's name and its objection.
     fn check(
         &self,
-        bytes: &[u8],
+        encoded: Encoded,
         decoder: &dyn Decode,
         lacks_a_schema: bool,
     ) -> Result<(), (&'static str, String)> {
+        let bytes = encoded.bytes;
         match *self {
             Self::Json { envelope, null_takes_default } => jackson::parse(bytes)
                 .and_then(|json| {
@@ -273,7 +285,7 @@ impl Converter {
                 format!("it is {} long, not {size}", crate::text::count(bytes.len(), "byte")),
             )),
             Self::Framed(name, format) => {
-                check_framed(bytes, format, decoder, lacks_a_schema).map_err(|why| (name, why))
+                check_framed(encoded, format, decoder, lacks_a_schema).map_err(|why| (name, why))
             }
             _ => Ok(()),
         }
@@ -281,13 +293,14 @@ impl Converter {
 }
 
 fn check_framed(
-    bytes: &[u8],
+    encoded: Encoded,
     format: SchemaFormat,
     decoder: &dyn Decode,
     lacks_a_schema: bool,
 ) -> Result<(), String> {
-    let (_, body) = frame(bytes).ok_or("it does not start with a zero byte and a schema id")?;
-    match decoder.decode(bytes) {
+    let (_, body) =
+        frame(encoded.bytes).ok_or("it does not start with a zero byte and a schema id")?;
+    match decoder.decode(encoded) {
         Some(Ok(decoded)) if decoded.format != format => {
             Err(format!("schema {} is {}, not {format}", decoded.schema_id, decoded.format))
         }

@@ -45,6 +45,20 @@ fn a_namesake_from_another_vendor_is_not_checked() {
 }
 
 #[test]
+fn an_id_in_apicurios_header_is_a_fault_only_for_a_converter_known_to_be_confluents() {
+    let headers = vec![("apicurio.value.globalId".into(), Some(7_u64.to_be_bytes().into()))];
+    let bare = Record { headers, ..record(None, Some(b"\x02")) };
+    let fault = |class| checks(&[("value.converter", class)], "").fault(&bare, &Raw);
+    assert_eq!(fault("AvroConverter"), None);
+    assert!(fault("io.confluent.connect.avro.AvroConverter").is_some());
+
+    let trace = "DataException: Converting byte[] to Kafka Connect data failed\n\tat io.apicurio.AvroConverter.toConnectData(A.java:1)";
+    let inferred = checks(&[], trace).inferring(Some(Field::Value));
+    assert!(inferred.can_fail());
+    assert_eq!(inferred.fault(&bare, &Raw), None);
+}
+
+#[test]
 fn a_missing_key_is_a_fault_only_when_the_trace_says_so() {
     let keyless = record(None, Some(b"v"));
     assert_eq!(checks(&[], "a.Boom").fault(&keyless, &Raw), None);
@@ -101,7 +115,7 @@ fn only_a_tested_class_that_alone_explains_the_failure_is_evidence() {
 fn a_missing_schema_is_a_fault_only_when_the_trace_says_so() {
     struct Empty;
     impl Decode for Empty {
-        fn decode(&self, _: &[u8]) -> Option<Result<Decoded, Undecodable>> {
+        fn decode(&self, _: Encoded) -> Option<Result<Decoded, Undecodable>> {
             Some(Err(Undecodable::schema_missing(7)))
         }
     }

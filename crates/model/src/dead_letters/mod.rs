@@ -35,8 +35,8 @@ impl Context {
     pub fn of(letter: &Record<&[u8]>) -> Option<Self> {
         // A letter that was replayed and failed again has each header twice. The last is the latest.
         let header = |name: &str| {
-            let (_, value) =
-                letter.headers.iter().rfind(|(key, _)| key.strip_prefix(PREFIX) == Some(name))?;
+            let is_it = |key: &[u8]| key.strip_prefix(PREFIX.as_bytes()) == Some(name.as_bytes());
+            let (_, value) = letter.headers.iter().rfind(|(key, _)| is_it(key))?;
             Some(String::from_utf8_lossy(value.as_ref()?).into_owned())
         };
         let origin = || {

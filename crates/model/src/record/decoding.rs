@@ -5,16 +5,52 @@ use std::fmt;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::{Field, RawHeader};
+
 pub trait Decode {
-    /// `None` for bytes that have no schema's frame.
-    fn decode(&self, bytes: &[u8]) -> Option<Result<Decoded, Undecodable>>;
+    /// `None` for bytes that name no schema.
+    fn decode(&self, encoded: Encoded) -> Option<Result<Decoded, Undecodable>>;
+}
+
+/// A key or a value, with its record's headers, which can name its schema.
+#[derive(Debug, Clone, Copy)]
+pub struct Encoded<'a> {
+    pub field: Field,
+    pub bytes: &'a [u8],
+    pub headers: &'a [RawHeader],
+}
+
+/// The two numbers by which Apicurio's registry knows a schema.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum IdKind {
+    /// Of one version of an artifact.
+    Global,
+    /// Of a schema's text, which several artifacts can share.
+    Content,
+}
+
+impl<'a> Encoded<'a> {
+    /// Of a name that repeats, the last counts, as it does for a deserializer.
+    pub fn header(&self, name: &str) -> Option<&'a [u8]> {
+        self.headers.iter().rfind(|(key, _)| key == name.as_bytes())?.1.as_deref()
+    }
+
+    /// By default, Apicurio's serializers put the schema's id in a header, and write no frame.
+    pub fn id_in_header(&self) -> Option<(IdKind, u64)> {
+        let (global, content) = match self.field {
+            Field::Key => ("apicurio.key.globalId", "apicurio.key.contentId"),
+            Field::Value => ("apicurio.value.globalId", "apicurio.value.contentId"),
+        };
+        let id = |kind, name| Some((kind, u64::from_be_bytes(self.header(name)?.try_into().ok()?)));
+        id(IdKind::Content, content).or_else(|| id(IdKind::Global, global))
+    }
 }
 
 /// Leaves all bytes as they are.
 pub struct Raw;
 
 impl Decode for Raw {
-    fn decode(&self, _: &[u8]) -> Option<Result<Decoded, Undecodable>> {
+    fn decode(&self, _: Encoded) -> Option<Result<Decoded, Undecodable>> {
         None
     }
 }
@@ -50,7 +86,7 @@ pub struct Undecodable {
     pub reason: String,
     /// Whether a Java deserializer with the same registry is sure to refuse it too.
     pub is_certain: bool,
-    /// Whether the registry has no schema with its id. Another context of it may have.
+    /// Whether the registry has no schema with its id. The sink may use another registry.
     pub is_schema_missing: bool,
 }
 

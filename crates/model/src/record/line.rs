@@ -1,6 +1,8 @@
 //! A record as the command line prints it, and as exports and recoveries save it. The fields are
 //! public: add, never rename.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -34,6 +36,9 @@ pub enum Form {
 #[derive(Debug, Clone, Serialize)]
 struct HeaderLine {
     key: String,
+    /// The exact name, if it is not UTF-8. `key` then has U+FFFD for what could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key_base64: Option<String>,
     value: Option<String>,
     value_encoding: Option<Form>,
 }
@@ -43,9 +48,10 @@ impl RecordLine {
         let view = record.view(at.partition, usize::MAX, decoder);
         let undecodable = view.value.as_ref().and_then(|value| value.undecodable.clone());
         let ((key, key_encoding), (value, value_encoding)) = (split(view.key), split(view.value));
-        let headers = view.headers.into_iter().map(|header| {
+        let headers = view.headers.into_iter().zip(&record.headers).map(|(header, (name, _))| {
             let (value, value_encoding) = split(header.value);
-            HeaderLine { key: header.key, value, value_encoding }
+            let key_base64 = str::from_utf8(name).is_err().then(|| STANDARD.encode(name));
+            HeaderLine { key: header.key, key_base64, value, value_encoding }
         });
         let (offset, timestamp, headers) = (view.offset, view.timestamp, headers.collect());
         Self {
@@ -68,4 +74,29 @@ fn split(payload: Option<Payload>) -> (Option<String>, Option<Form>) {
         None => (payload.data, Form::Bytes(payload.encoding)),
     };
     payload.map(parts).unzip()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::Raw;
+
+    fn headers_of(name: &[u8]) -> String {
+        let headers = vec![(name.to_vec(), Some(b"v".to_vec()))];
+        let record = Record { offset: 0, timestamp: None, key: None, value: None, headers };
+        let line = RecordLine::new(TopicPartition::new("t", 0), &record, &Raw);
+        serde_json::to_string(&line.headers).unwrap()
+    }
+
+    #[test]
+    fn only_a_header_name_that_is_not_utf_8_is_also_given_as_bytes() {
+        assert_eq!(
+            headers_of("Zürich".as_bytes()),
+            r#"[{"key":"Zürich","value":"v","value_encoding":"text"}]"#
+        );
+        assert_eq!(
+            headers_of(b"Z\xfcrich"),
+            r#"[{"key":"Z�rich","key_base64":"WvxyaWNo","value":"v","value_encoding":"text"}]"#
+        );
+    }
 }

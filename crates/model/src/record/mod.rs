@@ -11,12 +11,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::decoding::{Decode, Decoded, Raw, SchemaFormat, Undecodable, frame};
+pub use self::decoding::{Decode, Decoded, Encoded, IdKind, Raw, SchemaFormat, Undecodable, frame};
 pub use self::line::{Form, RecordLine};
 use crate::offsets::Offset;
 
 /// How much of a key, value or header the window is given.
 pub const WINDOW_BYTES: usize = 256 * 1024;
+
+/// A header's name and value. Kafka does not check that a name is UTF-8.
+pub type RawHeader = (Vec<u8>, Option<Vec<u8>>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record<Bytes = Vec<u8>> {
@@ -24,11 +27,11 @@ pub struct Record<Bytes = Vec<u8>> {
     pub timestamp: Option<Timestamp>,
     pub key: Option<Bytes>,
     pub value: Option<Bytes>,
-    pub headers: Vec<(String, Option<Vec<u8>>)>,
+    pub headers: Vec<RawHeader>,
 }
 
 /// The two parts of a record that converters read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Field {
     Key,
@@ -101,9 +104,10 @@ impl Payload {
         }
     }
 
-    fn decoding(bytes: &[u8], most: usize, decoder: &dyn Decode) -> Self {
+    fn decoding(encoded: Encoded, most: usize, decoder: &dyn Decode) -> Self {
+        let bytes = encoded.bytes;
         let mut payload = Self::new(bytes, most);
-        match decoder.decode(bytes) {
+        match decoder.decode(encoded) {
             Some(Ok(mut decoded)) => {
                 payload.truncated |= decoded.json.len() > most;
                 decoded.json.truncate(decoded.json.floor_char_boundary(most));
@@ -135,6 +139,15 @@ impl Record<&[u8]> {
 }
 
 impl<Bytes: AsRef<[u8]>> Record<Bytes> {
+    /// `None` if the field is null.
+    pub fn encoded(&self, field: Field) -> Option<Encoded<'_>> {
+        let bytes = match field {
+            Field::Key => &self.key,
+            Field::Value => &self.value,
+        };
+        Some(Encoded { field, bytes: bytes.as_ref()?.as_ref(), headers: &self.headers })
+    }
+
     pub fn size(&self) -> usize {
         let size = |bytes: &Option<Bytes>| bytes.as_ref().map_or(0, |bytes| bytes.as_ref().len());
         let headers: usize = self
@@ -160,17 +173,18 @@ impl Record {
 
     /// The record with each payload cut to `most` bytes.
     pub fn view(&self, partition: i32, most: usize, decoder: &dyn Decode) -> RecordView {
-        let decoded =
-            |bytes: &Option<Vec<u8>>| Some(Payload::decoding(bytes.as_ref()?, most, decoder));
+        let decoded = |field| Some(Payload::decoding(self.encoded(field)?, most, decoder));
         let payload = |bytes: &Option<Vec<u8>>| Some(Payload::new(bytes.as_ref()?, most));
-        let header =
-            |(key, value): &(String, _)| Header { key: key.clone(), value: payload(value) };
+        let header = |(name, value): &RawHeader| Header {
+            key: String::from_utf8_lossy(name).into_owned(),
+            value: payload(value),
+        };
         RecordView {
             partition,
             offset: Offset(self.offset),
             timestamp: self.timestamp,
-            key: decoded(&self.key),
-            value: decoded(&self.value),
+            key: decoded(Field::Key),
+            value: decoded(Field::Value),
             headers: self.headers.iter().map(header).collect(),
             fault: None,
         }

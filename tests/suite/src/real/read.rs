@@ -1,5 +1,7 @@
 //! Reading and searching any topic.
 
+use std::io::{Read as _, Write as _};
+use std::net::TcpStream;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -92,6 +94,63 @@ async fn a_search_finds_every_match_and_says_what_it_could_not_judge() -> Result
     assert_says(
         &cli.error(2, &["read", "haystack", "--filter", ".n =="]).await?["message"],
         "The filter cannot be used",
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn escaped_text_is_found_and_an_assignment_is_refused() -> Result<()> {
+    lab().create_topic("escaped", 1, &[]).await?;
+    let values = [r#"{"city":"Z\u00FCrich"}"#, r#"{"city":"Zürich"}"#, r#"{"gate":"in\/out"}"#];
+    lab().produce(
+        "escaped",
+        ["a", "b", "c"].into_iter().zip(values).map(|(key, value)| Message::new(key, value)),
+    )?;
+    let cli = Cli::on_lab().await?;
+    assert_eq!(keys(&cli, &["escaped", "--contains", "Zürich"]).await?, json!(["a", "b"]));
+    assert_eq!(keys(&cli, &["escaped", "--contains", "in/out"]).await?, json!(["c"]));
+    let refusal = cli.error(2, &["read", "escaped", "--filter", r#".city = "x""#]).await?;
+    assert_says(&refusal["message"], "Did you mean ==");
+    Ok(())
+}
+
+/// Client libraries take a header's name only as text, so this writes version 3 of Kafka's Produce
+/// itself, with one record. The name must be short.
+fn produce_with_header(topic: &str, name: &[u8]) -> Result<()> {
+    let varint_sized = |bytes: &[u8]| [&[bytes.len() as u8 * 2], bytes].concat();
+    let sized = |bytes: &[u8]| [&(bytes.len() as i32).to_be_bytes(), bytes].concat();
+    let crc32c = |bytes: &[u8]| {
+        let step = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
+        !bytes.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), step))
+    };
+    let one = 1_i32.to_be_bytes();
+    let no_key_or_value_and_one_header = [0, 0, 0, 1, 1, 2];
+    let record =
+        [&no_key_or_value_and_one_header[..], &varint_sized(name), &varint_sized(b"v")].concat();
+    let no_times_or_producer = [0xff; 30];
+    let checked = [&[0; 6][..], &no_times_or_producer, &one, &varint_sized(&record)].concat();
+    let batch = [&[0, 0, 0, 0, 2][..], &crc32c(&checked).to_be_bytes(), &checked].concat();
+    let records = sized(&[&[0; 8][..], &sized(&batch)].concat());
+    let header = [0, 0, 0, 3, 0, 0, 0, 0, 0, 0];
+    let no_transaction_and_one_ack = [0xff, 0xff, 0, 1, 0, 0, 0xff, 0xff];
+    let topic = &sized(topic.as_bytes())[2..];
+    let request =
+        [&header[..], &no_transaction_and_one_ack, &one, topic, &one, &[0; 4], &records].concat();
+    let mut broker = TcpStream::connect(&lab().bootstrap)?;
+    broker.write_all(&sized(&request))?;
+    Ok(broker.read_exact(&mut [0; 4])?)
+}
+
+#[tokio::test]
+async fn a_header_name_that_is_not_utf_8_keeps_its_bytes() -> Result<()> {
+    lab().create_topic("latin-header", 1, &[]).await?;
+    // This waits until the partition has a leader.
+    lab().produce("latin-header", numbered(0..1))?;
+    produce_with_header("latin-header", b"Z\xfcrich")?;
+    let read = Cli::on_lab().await?.ok(&["read", "latin-header"]).await?;
+    assert_eq!(
+        read["records"][1]["headers"],
+        json!([{ "key": "Z\u{fffd}rich", "key_base64": "WvxyaWNo", "value": "v", "value_encoding": "text" }])
     );
     Ok(())
 }

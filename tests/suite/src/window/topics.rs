@@ -6,7 +6,7 @@ use super::{RECORD, RECORDS};
 use crate::real::registry::{cli_with, mixed_topic};
 use penstock_support::cli::Cli;
 use penstock_support::window::Window;
-use penstock_support::{each, lab, registry};
+use penstock_support::{assert_says, each, lab, registry};
 
 const RESULTS: &str = "[aria-label=Results]";
 
@@ -63,4 +63,22 @@ async fn decoded_records_keep_their_bytes_and_an_undecodable_one_says_why() -> R
     window.click_row("k4").await?;
     window.see(RECORD, "00 00 0f 42 3f 61 62 63").await?;
     window.see(RECORD, "Not decoded: the registry has no schema 999999.").await
+}
+
+#[tokio::test]
+async fn debeziums_types_are_shown_and_searched_as_people_write_them() -> Result<()> {
+    lab().create_topic("dated", 1, &[]).await?;
+    lab().produce("dated", [registry().converted_row("dated", &[]).await?])?;
+    let home = cli_with(&registry().url).await?;
+    let window = console_of(&home, "dated").await?;
+    window.see(RECORDS, r#""day":"2024-02-29","opens":"09:30:00""#).await?;
+    window
+        .fill("Filter", r#".after | .rate == 0.075 and .paid == "2024-02-29T12:34:56.5""#)
+        .await?;
+    window.press(&["Return"])?;
+    window.see(RESULTS, "1 found").await?;
+    window.click("Export").await?;
+    let line: Value = serde_json::from_slice(&window.save_as("dated.jsonl").await?)?;
+    assert_says(&line["value"], r#""day":19782"#);
+    Ok(())
 }

@@ -1,0 +1,86 @@
+//! The parts of the Confluent-compatible registry API that reading needs.
+
+use penstock_http::Client;
+use penstock_model::Result;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Source, escaped, get, is_new, json, lacks_reference};
+
+pub struct Compatible(pub Client);
+
+#[derive(Deserialize)]
+struct Stored {
+    schema: String,
+    #[serde(rename = "schemaType")]
+    kind: Option<String>,
+    references: Option<Vec<Reference>>,
+    /// With its context. Older registries leave it out.
+    subject: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    name: String,
+    subject: String,
+    version: i64,
+}
+
+impl Compatible {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        get(&self.0, path, json).await
+    }
+
+    /// `None` if the registry says that it has no such schema. `within` is a subject, a context's
+    /// prefix such as `:.staging:`, or nothing.
+    pub async fn schema(&self, id: u32, within: &str) -> Result<Option<Source>> {
+        let query = match within {
+            "" => String::new(),
+            _ => format!("?subject={}", escaped(within)),
+        };
+        let Some(stored) = self.get::<Stored>(&format!("/schemas/ids/{id}{query}")).await? else {
+            return Ok(None);
+        };
+        let kind = stored.kind.unwrap_or_else(|| "AVRO".to_owned());
+        let mut source = Source { kind, text: stored.schema, references: Vec::new() };
+        if source.kind != "JSON" {
+            let context = context_of(stored.subject.as_deref().unwrap_or(within));
+            self.follow(stored.references, context, &mut Vec::new(), &mut source.references)
+                .await?;
+        }
+        Ok(Some(source))
+    }
+
+    /// A reference that names no context is in that of the schema that has it.
+    async fn follow(
+        &self,
+        references: Option<Vec<Reference>>,
+        context: &str,
+        seen: &mut Vec<String>,
+        found: &mut Vec<(String, String)>,
+    ) -> Result<()> {
+        for Reference { name, subject, version } in references.into_iter().flatten() {
+            if !is_new(&name, seen)? {
+                continue;
+            }
+            let subject = if context_of(&subject).is_empty() {
+                format!("{context}{subject}")
+            } else {
+                subject
+            };
+            // Old records can need a version that has since been deleted.
+            let path = format!("/subjects/{}/versions/{version}?deleted=true", escaped(&subject));
+            let stored: Stored =
+                self.get(&path).await?.ok_or_else(|| lacks_reference(&subject, version))?;
+            Box::pin(self.follow(stored.references, context_of(&subject), seen, found)).await?;
+            found.push((name, stored.schema));
+        }
+        Ok(())
+    }
+}
+
+/// The `:.staging:` of `:.staging:orders-value`. It is empty for a subject that names no context.
+pub fn context_of(subject: &str) -> &str {
+    let name = subject.strip_prefix(":.").and_then(|rest| rest.split_once(':'));
+    name.map_or("", |(_, rest)| &subject[..subject.len() - rest.len()])
+}
