@@ -7,6 +7,7 @@ mod avro;
 mod cache;
 mod candidates;
 mod comparisons;
+mod envelope;
 mod fields;
 mod filter;
 mod framing;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 
 use penstock_model::Result;
 use penstock_model::connection::{Endpoint, Unlocked};
-use penstock_model::record::{Decode, Decoded, Encoded, Field, Undecodable};
+use penstock_model::record::{Decode, Decoded, Encoded, Field, SchemaFormat, Undecodable};
 
 use crate::cache::{Key, Schemas};
 use crate::framing::{Body, Id};
@@ -128,6 +129,10 @@ impl Decode for Decoder {
                 Some(self.read(encoded.field, framed, false))
             }
             (None, Some(framed)) => Some(guess(framed)),
+            (None, None) if self.style == Style::ForPeople => {
+                let json = envelope::for_people(encoded.bytes)?;
+                Some(Ok(Decoded { format: SchemaFormat::JsonSchema, schema_id: 0, json }))
+            }
             (None, None) => None,
         }
     }

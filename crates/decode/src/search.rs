@@ -4,9 +4,9 @@ use penstock_model::Result;
 use penstock_model::record::{Decode, Field, Record};
 use penstock_model::text::count;
 
-use crate::Decoder;
 use crate::filter::Filter;
 use crate::text::Text;
+use crate::{Decoder, Style};
 
 pub struct Search {
     text: Option<Text>,
@@ -37,6 +37,9 @@ impl Tally {
 impl Search {
     /// An empty text or filter lets everything through.
     pub fn new(text: &str, ignore_case: bool, filter: &str, decoder: Decoder) -> Result<Self> {
+        // Rewriting dates and decimals takes time, and cannot bring a word into a record.
+        let is_words_only = filter.trim().is_empty() && is_a_word(text);
+        let decoder = if is_words_only { decoder.styled(Style::Plain) } else { decoder };
         Ok(Self {
             text: (!text.is_empty()).then(|| Text::new(text, ignore_case)).transpose()?,
             filter: (!filter.trim().is_empty()).then(|| Filter::new(filter)).transpose()?,
@@ -81,5 +84,46 @@ impl Search {
             self.tally.first_reason.get_or_insert(reason);
         }
         false
+    }
+}
+
+/// Whether it has a letter that no date or number has, and no punctuation to join it to one.
+fn is_a_word(text: &str) -> bool {
+    text.contains(|c: char| c.is_alphabetic() && !"TZEtze".contains(c))
+        && !text.contains(['"', ':', ','])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_sees_dates_in_its_decoders_style() {
+        let value = br#"{"schema":{"fields":[{"field":"day","name":"io.debezium.time.Date"}]},"payload":{"day":1}}"#;
+        let record = Record {
+            offset: 0,
+            timestamp: None,
+            key: None,
+            value: Some(&value[..]),
+            headers: vec![],
+        };
+        for (text, filter, for_people, plain) in [
+            ("1970-01-02", "", true, false),
+            (r#"day":"1970"#, "", true, false),
+            ("payload", "", true, true),
+            ("payload", r#".payload.day == "1970-01-02""#, true, false),
+            ("", ".payload.day == 1", false, true),
+        ] {
+            let finds = |style| {
+                Search::new(text, false, filter, Decoder::NONE.styled(style))
+                    .unwrap()
+                    .matches(&record, 0)
+            };
+            assert_eq!(
+                [finds(Style::ForPeople), finds(Style::Plain)],
+                [for_people, plain],
+                "{text} {filter}"
+            );
+        }
     }
 }

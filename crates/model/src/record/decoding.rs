@@ -76,6 +76,7 @@ impl fmt::Display for SchemaFormat {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Decoded {
     pub format: SchemaFormat,
+    // It is 0 for JSON that has its schema beside its payload.
     pub schema_id: u32,
     pub json: String,
 }

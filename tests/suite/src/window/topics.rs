@@ -1,5 +1,5 @@
 use anyhow::Result;
-use penstock_lab::Message;
+use penstock_lab::{Message, converted_row};
 use serde_json::{Value, json};
 
 use super::{RECORD, RECORDS};
@@ -68,7 +68,9 @@ async fn decoded_records_keep_their_bytes_and_an_undecodable_one_says_why() -> R
 #[tokio::test]
 async fn debeziums_types_are_shown_and_searched_as_people_write_them() -> Result<()> {
     lab().create_topic("dated", 1, &[]).await?;
-    lab().produce("dated", [registry().converted_row("dated", &[]).await?])?;
+    let avro = registry().converted_row("dated", &[]).await?;
+    let json = converted_row("dated", "org.apache.kafka.connect.json.JsonConverter", &[]).await?;
+    lab().produce("dated", [avro, json])?;
     let home = cli_with(&registry().url).await?;
     let window = console_of(&home, "dated").await?;
     window.see(RECORDS, r#""day":"2024-02-29","opens":"09:30:00""#).await?;
@@ -80,5 +82,8 @@ async fn debeziums_types_are_shown_and_searched_as_people_write_them() -> Result
     window.click("Export").await?;
     let line: Value = serde_json::from_slice(&window.save_as("dated.jsonl").await?)?;
     assert_says(&line["value"], r#""day":19782"#);
-    Ok(())
+
+    window.fill("Filter", r#".payload.after | .day == "2024-02-29" and .total == 12.50"#).await?;
+    window.press(&["Return"])?;
+    window.see(RECORDS, r#"{"schema":"#).await
 }
