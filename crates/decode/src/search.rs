@@ -1,15 +1,15 @@
 //! Picks records by their text and by a condition on their fields.
 
-use penstock_model::record::{Decode, Record};
+use penstock_model::Result;
+use penstock_model::record::{Decode, Field, Record};
 use penstock_model::text::count;
-use penstock_model::{Problem, Result};
-use regex::bytes::{Regex, RegexBuilder};
 
-use crate::Decoder;
 use crate::filter::Filter;
+use crate::text::Text;
+use crate::{Decoder, Style};
 
 pub struct Search {
-    text: Option<Regex>,
+    text: Option<Text>,
     filter: Option<Filter>,
     decoder: Decoder,
     pub tally: Tally,
@@ -37,11 +37,11 @@ impl Tally {
 impl Search {
     /// An empty text or filter lets everything through.
     pub fn new(text: &str, ignore_case: bool, filter: &str, decoder: Decoder) -> Result<Self> {
-        let pattern =
-            || RegexBuilder::new(&regex::escape(text)).case_insensitive(ignore_case).build();
-        let text = (!text.is_empty()).then(pattern).transpose();
+        // Rewriting dates and decimals takes time, and cannot bring a word into a record.
+        let is_words_only = filter.trim().is_empty() && is_a_word(text);
+        let decoder = if is_words_only { decoder.styled(Style::Plain) } else { decoder };
         Ok(Self {
-            text: text.map_err(|_| Problem::invalid("The text to search for is too long."))?,
+            text: (!text.is_empty()).then(|| Text::new(text, ignore_case)).transpose()?,
             filter: (!filter.trim().is_empty()).then(|| Filter::new(filter)).transpose()?,
             decoder,
             tally: Tally::default(),
@@ -53,8 +53,8 @@ impl Search {
         if self.text.is_none() && self.filter.is_none() {
             return true;
         }
-        let decode = |bytes: Option<&[u8]>| self.decoder.decode(bytes?);
-        let (key, value) = (decode(record.key).and_then(Result::ok), decode(record.value));
+        let decode = |field| self.decoder.decode(record.encoded(field)?);
+        let (key, value) = (decode(Field::Key).and_then(Result::ok), decode(Field::Value));
         let (value, undecodable) = match value {
             Some(Ok(decoded)) => (Some(decoded), None),
             Some(Err(why)) => (None, Some(why.reason)),
@@ -67,8 +67,8 @@ impl Search {
             let headers = record
                 .headers
                 .iter()
-                .flat_map(|(name, value)| [Some(name.as_bytes()), value.as_deref()]);
-            [value, key].into_iter().chain(headers).flatten().any(|bytes| text.is_match(bytes))
+                .flat_map(|(name, value)| [Some(name.as_slice()), value.as_deref()]);
+            [value, key].into_iter().chain(headers).flatten().any(|bytes| text.is_in(bytes))
         });
         let verdict = match &self.filter {
             Some(filter) if has_text => {
@@ -84,5 +84,46 @@ impl Search {
             self.tally.first_reason.get_or_insert(reason);
         }
         false
+    }
+}
+
+/// Whether it has a letter that no date or number has, and no punctuation to join it to one.
+fn is_a_word(text: &str) -> bool {
+    text.contains(|c: char| c.is_alphabetic() && !"TZEtze".contains(c))
+        && !text.contains(['"', ':', ','])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_sees_dates_in_its_decoders_style() {
+        let value = br#"{"schema":{"fields":[{"field":"day","name":"io.debezium.time.Date"}]},"payload":{"day":1}}"#;
+        let record = Record {
+            offset: 0,
+            timestamp: None,
+            key: None,
+            value: Some(&value[..]),
+            headers: vec![],
+        };
+        for (text, filter, for_people, plain) in [
+            ("1970-01-02", "", true, false),
+            (r#"day":"1970"#, "", true, false),
+            ("payload", "", true, true),
+            ("payload", r#".payload.day == "1970-01-02""#, true, false),
+            ("", ".payload.day == 1", false, true),
+        ] {
+            let finds = |style| {
+                Search::new(text, false, filter, Decoder::NONE.styled(style))
+                    .unwrap()
+                    .matches(&record, 0)
+            };
+            assert_eq!(
+                [finds(Style::ForPeople), finds(Style::Plain)],
+                [for_people, plain],
+                "{text} {filter}"
+            );
+        }
     }
 }
