@@ -51,8 +51,14 @@ async fn main() -> Result<()> {
     guide.follow(&window, recoveries::mongodb).await?;
     guide.follow(&window, route::keeping_watch).await?;
     let home = Path::new(&home);
-    guide.follow(&window, async |guide, window| recoveries::found(guide, window, home).await).await?;
-    guide.follow(&window, async |guide, window| recoveries::range(guide, window, home).await).await?;
-    guide.follow(&window, async |guide, window| recoveries::elsewhere(guide, window, home).await).await?;
+    guide
+        .follow(&window, async |guide, window| recoveries::found(guide, window, home).await)
+        .await?;
+    guide
+        .follow(&window, async |guide, window| recoveries::range(guide, window, home).await)
+        .await?;
+    guide
+        .follow(&window, async |guide, window| recoveries::elsewhere(guide, window, home).await)
+        .await?;
     guide.finish()
 }

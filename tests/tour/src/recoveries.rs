@@ -19,7 +19,10 @@ async fn add_sink(window: &Window, home: &Path, name: &str, properties: &str) ->
     let file = home.join(format!("{name}.properties"));
     std::fs::write(&file, format!("name={name}\n{properties}"))?;
     let mut command = isolated(program("penstock"), home);
-    command.env("PENSTOCK_HOME", home).args(["-c", "Sandbox", "config", "apply", "--yes"]).arg(file);
+    command
+        .env("PENSTOCK_HOME", home)
+        .args(["-c", "Sandbox", "config", "apply", "--yes"])
+        .arg(file);
     Ran::of(command).await?;
     switch_to(window, "Sandbox", name).await?;
     window.jump_to(name).await
