@@ -16,6 +16,10 @@ use crate::{program, scratch};
 
 const PATIENCE: Duration = Duration::from_secs(45);
 pub const DIALOG: &str = "[role=dialog]";
+/// The question before typed work is discarded.
+pub const QUESTION: &str = "[role=alertdialog]";
+/// The least width and height that `tauri.conf.json` allows.
+pub const SMALLEST: (u32, u32) = (960, 620);
 pub const TITLE: &str = "^Penstock$";
 
 /// Dropping it kills the app with no warning.
@@ -91,6 +95,17 @@ impl Window {
         self.eventually(&format!("no {selector}"), is_absent).await
     }
 
+    /// Waits until the first line of the element is on screen from end to end, with nothing over it.
+    pub async fn see_in_view(&self, selector: &str) -> Result<()> {
+        let ask = "const element = document.querySelector(arguments[0]);
+            if (!element) return false;
+            const { left, right, top, height } = element.getBoundingClientRect();
+            const y = top + Math.min(height / 2, 20);
+            return [left + 2, right - 2].every((x) => element.contains(document.elementFromPoint(x, y)))";
+        let is_in_view = async || Ok(self.script(ask, &[selector]).await? == true);
+        self.eventually(&format!("{selector} to be in view"), is_in_view).await
+    }
+
     /// Waits for a button to be enabled, or to be disabled for this reason.
     pub async fn see_button(&self, label: &str, why_not: Option<&str>) -> Result<()> {
         let state = match why_not {
@@ -106,13 +121,13 @@ impl Window {
 
     /// Clicks the control with this text or label. An open dialog's controls come first.
     pub async fn click(&self, label: &str) -> Result<()> {
-        let control =
-            "*[self::button or self::label or self::input or @role='menuitem' or @class='name']";
+        let control = "*[self::button or self::label or self::input \
+            or @role='textbox' or @role='menuitem' or @class='name']";
         let named = format!(
             "[normalize-space()='{label}' or @aria-label='{label}' or span[normalize-space()='{label}']]"
         );
         let path = format!(
-            "(//*[@role='dialog']//{control}{named} | /*[not(//*[@role='dialog'])]//{control}{named})[1]"
+            "(//*[contains(@role, 'dialog')]//{control}{named} | /*[not(//*[@role='dialog'])]//{control}{named})[1]"
         );
         self.click_path(&path).await
     }
@@ -239,6 +254,13 @@ impl Window {
     pub fn resize(&self, width: u32, height: u32) -> Result<()> {
         let (width, height) = (width.to_string(), height.to_string());
         self.screen.on_window(TITLE, &["windowsize", &width, &height]).map(drop)
+    }
+
+    pub async fn shrink(&self) -> Result<()> {
+        let (width, height) = SMALLEST;
+        self.resize(width, height)?;
+        let is_small = async || Ok(self.script("return innerWidth", &[]).await? == width);
+        self.eventually("the smallest size", is_small).await
     }
 
     pub fn shows(&self, title: &str) -> bool {

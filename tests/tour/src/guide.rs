@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use penstock_support::window::{DIALOG, Window};
+use penstock_support::window::{DIALOG, QUESTION, SMALLEST, Window};
 
 const MANUAL: &str = "docs/images";
 const LARGE: (&str, u32, u32) = ("large", 1440, 900);
-const SMALL: (&str, u32, u32) = ("small", 1024, 700);
+const SMALL: (&str, u32, u32) = ("small", SMALLEST.0, SMALLEST.1);
 /// The page follows its frame, and no menu can be used while a dialog is open.
 const SYSTEM_THEME: &str =
     "return __TAURI_INTERNALS__.invoke('set_theme', { theme: arguments[0] })";
@@ -42,7 +42,12 @@ impl Guide {
         if let Err(error) = stretch(self, window).await {
             println!("stuck: {error:#}");
             self.faults += 1;
-            window.press(&["Escape", "Escape"])?;
+            window.press(&["Escape"])?;
+            if window.text(QUESTION).await?.is_empty() {
+                window.press(&["Escape"])?;
+            } else {
+                window.click("Discard").await?;
+            }
         }
         Ok(())
     }
@@ -50,7 +55,7 @@ impl Guide {
     /// Checks the screen that shows. If the manual has a picture of this name, that is renewed.
     pub async fn look(&mut self, window: &Window, name: &str) -> Result<()> {
         window.see_none(".skeleton").await?;
-        window.screen.run("xdotool", &["mousemove", "110", "640"])?;
+        window.screen.run("xdotool", &["mousemove", "110", "540"])?;
         let mut faults = Vec::new();
         for (theme, (size, width, height)) in
             [("dark", LARGE), ("dark", SMALL), ("light", SMALL), ("light", LARGE)]

@@ -61,6 +61,14 @@ pub async fn troubleshoot(guide: &mut Guide, window: &Window) -> Result<()> {
     guide.dialog(window, "report", "Save").await?;
     run(window, "Edit config").await?;
     guide.dialog(window, "editor", "tasks.max").await?;
+    window.jump_to("warehouse-sync").await?;
+    run(window, "Edit config").await?;
+    window.see(DIALOG, "Maximum number of tasks").await?;
+    window.fill("Find or add a key", "connection.password").await?;
+    window.click("Replace connection.password").await?;
+    guide.look(window, "secret").await?;
+    window.click("JSON").await?;
+    guide.dialog(window, "json", "tasks.max").await?;
     run(window, "Delete").await?;
     guide.dialog(window, "delete", "Delete").await
 }
@@ -137,7 +145,7 @@ pub async fn numaflow(guide: &mut Guide, window: &Window) -> Result<()> {
     window.press(&["p"])?;
     guide.dialog(window, "drain", "Grace period").await?;
     run(window, "Edit YAML").await?;
-    guide.dialog(window, "yaml", "Review").await
+    guide.dialog(window, "yaml", "apiVersion").await
 }
 
 pub async fn liftbridge(guide: &mut Guide, window: &Window) -> Result<()> {
@@ -158,6 +166,9 @@ pub async fn keeping_watch(guide: &mut Guide, window: &Window) -> Result<()> {
     run(window, "Overview").await?;
     guide.look(window, "overview").await?;
     switch_to(window, "Sandbox", "payments-ledger").await?;
+    run(window, "Deleted connectors").await?;
+    guide.dialog(window, "deleted", "Deleted connectors").await?;
+    run(window, "Maintenance").await?;
     run(window, "Start maintenance").await?;
     window.fill("Name", "Database upgrade").await?;
     window.fill("Pattern", "*").await?;

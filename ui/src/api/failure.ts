@@ -11,7 +11,7 @@ export function problemOf(error: unknown): Problem {
   if (error instanceof Failure) return error.problem;
   return {
     code: "internal",
-    message: "The window hit an error of its own.",
+    message: "Something went wrong inside Penstock.",
     remedy: "Try again, or restart Penstock.",
     detail: String(error),
   };

@@ -1,23 +1,17 @@
 import { useState } from "react";
 
 import { call } from "../api/backend";
-import type { BulkItem, BulkResult, ConnectionView, Status } from "../api/bindings";
-import { useBackend } from "../api/queries";
-import { Button } from "../common/Button";
+import type { ConnectionView } from "../api/bindings";
 import { Confirm } from "../common/Confirm";
-import { Callout, DataState } from "../common/DataState";
-import { closeDialog, Dialog } from "../common/Dialog";
-import { capitalise, count } from "../common/format";
+import { Callout } from "../common/DataState";
+import { count } from "../common/format";
 import { Choices } from "../common/Inputs";
-import { Name } from "../common/Name";
-import { StatusBadge } from "../common/StatusBadge";
-import { Table } from "../common/Table";
 import { Field } from "../connections/Field";
 import { Target } from "../repairs/Plan";
-import { notifyFailure } from "../shell/toasts";
 import { AtStake } from "../watching/AtStake";
 import { offered } from "../workloads/actions";
-import { Remark, usePlan } from "./selection";
+import { BulkProgress } from "./BulkProgress";
+import { usePlan } from "./selection";
 
 export const BULK_ACTIONS = { pause: "Pause", resume: "Resume", stop: "Stop", restart: "Restart" };
 export type BulkAction = keyof typeof BULK_ACTIONS;
@@ -33,11 +27,11 @@ interface BulkDialogProps {
 
 export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkDialogProps) {
   const [action, setAction] = useState(first);
-  const [run, setRun] = useState<string | null>(null);
-  const { field, plan, acting, preview } = usePlan(connection.id, names, action, onlyIdle);
+  const [run, setRun] = useState<{ id: string; title: string } | null>(null);
+  const { field, plan, acting, preview, refusal } = usePlan(connection.id, names, action, onlyIdle);
   const { noun, uses_kafka, pause_caveat } = connection.traits;
   const title = `${BULK_ACTIONS[action]} ${onlyIdle ? "the idle partitions of " : ""}${plan ? count(acting.length, noun) : `${noun}s`}`;
-  if (run) return <Progress title={title} id={run} />;
+  if (run) return <BulkProgress {...run} />;
   return (
     <Confirm
       title={`${title}?`}
@@ -47,8 +41,12 @@ export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkD
       hasFields={names.length === 0}
       ready={acting.length > 0}
       staysOpen
+      refusal={refusal}
       run={async () =>
-        setRun(await call("start_bulk", { connection: connection.id, plan: plan ?? [] }))
+        setRun({
+          title,
+          id: await call("start_bulk", { connection: connection.id, plan: plan ?? [] }),
+        })
       }
     >
       <Target connection={connection} />
@@ -72,61 +70,5 @@ export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkD
         <AtStake connection={connection.id} names={acting} stopping={action === "stop"} />
       )}
     </Confirm>
-  );
-}
-
-const LOOKS: Record<BulkResult, Status> = {
-  failed: "failed",
-  running: "starting",
-  waiting: "unknown",
-  skipped: "stopped",
-  done: "running",
-};
-
-function Progress({ title, id }: { title: string; id: string }) {
-  const run = useBackend("bulk_run", { id }, { refetchInterval: 1000 });
-  const having = (result: string) => run.data?.filter((item) => item.result === result) ?? [];
-  const results = Object.keys(LOOKS).filter((result) => having(result).length > 0);
-  const left = having("waiting").length + having("running").length;
-  const cells = ({ workload, result, detail }: BulkItem) => [
-    <Name key="name" text={workload} />,
-    <StatusBadge key="result" status={LOOKS[result]} text={capitalise(result)} />,
-    <Remark key="detail" text={detail} tone="quiet" />,
-  ];
-  return (
-    <Dialog title={title} wide>
-      <div className="dialog-body stack">
-        <DataState query={run}>
-          {(items) => (
-            <>
-              <progress aria-label="Progress" max={items.length} value={items.length - left} />
-              <p role="status">
-                <b>{left > 0 ? "Under way" : "Finished"}:</b>{" "}
-                {results.map((result) => `${having(result).length} ${result}`).join(", ")}
-              </p>
-              <Table
-                label="Results"
-                columns={[
-                  ["Name", "minmax(0, 1fr)"],
-                  ["Result", "90px"],
-                  ["", "minmax(0, 2fr)"],
-                ]}
-                rows={results.flatMap(having).map(cells)}
-              />
-            </>
-          )}
-        </DataState>
-      </div>
-      <div className="dialog-foot row">
-        {having("waiting").length > 0 && (
-          <Button onClick={() => void call("cancel_bulk", { id }).catch(notifyFailure)}>
-            Cancel the rest
-          </Button>
-        )}
-        <Button look="primary" autoFocus onClick={closeDialog}>
-          {left > 0 ? "Go on in the background" : "Close"}
-        </Button>
-      </div>
-    </Dialog>
   );
 }

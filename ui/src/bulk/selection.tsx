@@ -4,7 +4,6 @@ import { useEffect, useState } from "react";
 import type { Action, Planned, Selection } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
-import { ProblemCallout } from "../common/DataState";
 import { Name } from "../common/Name";
 import { StatusBadge } from "../common/StatusBadge";
 import { Table } from "../common/Table";
@@ -44,7 +43,7 @@ export function usePlan(connection: string, names: string[], action: Action, onl
       {onlyIdle && (
         <TextField
           label="Idle for"
-          hint="With no message, and not woken: such as 30m, 24h or 7d."
+          hint="How long a partition has had no message, such as 30m, 24h or 7d."
           value={idleFor}
           onChange={setIdleFor}
         />
@@ -58,15 +57,12 @@ export function usePlan(connection: string, names: string[], action: Action, onl
       />
     </>
   );
-  const instead = error ? (
-    <ProblemCallout tone="warn" problem={problemOf(error)} />
-  ) : (
-    isFetching && <StatusBadge status="starting" text="Reading the states…" />
-  );
+  const waiting = isFetching && <StatusBadge status="starting" text="Reading the states…" />;
   const plan = pattern === settled && idleFor === settledIdleFor ? data : undefined;
   const acting =
     plan?.filter(({ skipped }) => skipped === null).map(({ workload }) => workload) ?? [];
-  return { field, plan, acting, preview: plan ? <PlanTable plan={plan} /> : instead };
+  const preview = plan ? <PlanTable plan={plan} /> : waiting;
+  return { field, plan, acting, preview, refusal: error && problemOf(error) };
 }
 
 const VERBS: Partial<Record<Action, string>> = {
@@ -87,7 +83,7 @@ export function Remark({ text, tone }: { text: string | null; tone: string }) {
 
 function PlanTable({ plan }: { plan: Planned[] }) {
   if (plan.length === 0)
-    return <p className="quiet">No running partition has been idle for so long.</p>;
+    return <p className="quiet">No running partition has been idle for that long.</p>;
   return (
     <Table
       label="Preview"

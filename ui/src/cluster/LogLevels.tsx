@@ -27,7 +27,7 @@ export function LogLevels({ connection }: { connection: ConnectionView }) {
   const [level, setLevel] = useState("DEBUG");
   const command = (label: string, logger: string, to: string | null) => ({
     label,
-    unavailable: whyNotWritable(connection) ?? (logger ? null : "Name a logger."),
+    unavailable: whyNotWritable(connection) ?? (logger ? null : "Type the name of a logger first."),
     run: () => openDialog(<Change connection={connection} logger={logger} level={to} />),
   });
   const matches = matcher(typed);

@@ -1,6 +1,6 @@
 import { Copy, type LucideIcon } from "lucide-react";
 import { DropdownMenu, Tooltip } from "radix-ui";
-import type { ComponentProps, ReactElement } from "react";
+import type { ComponentProps, MouseEvent, ReactElement } from "react";
 
 import { type Command, perform, unavailableText } from "../shell/commands";
 import { notify, notifyFailure } from "../shell/toasts";
@@ -10,11 +10,24 @@ type Look = "primary" | "danger" | "plain";
 interface ButtonProps extends ComponentProps<"button"> {
   look?: Look;
   icon?: LucideIcon;
+  /** Each click of a quick series counts, as when paging. */
+  repeats?: boolean;
 }
 
-export function Button({ look, icon: Icon, children, className = "", ...rest }: ButtonProps) {
+/** Whether this is the second click of a double click, or a later one. */
+export function isRepeatClick({ detail }: MouseEvent): boolean {
+  return detail > 1;
+}
+
+/** A double click presses it once. Nor does its second half press a button that has just appeared. */
+export function Button(props: ButtonProps) {
+  const { look, icon: Icon, repeats, onClick, children, className = "", ...rest } = props;
+  const click = (event: MouseEvent<HTMLButtonElement>) => {
+    if (isRepeatClick(event) && !repeats) event.preventDefault();
+    else onClick?.(event);
+  };
   return (
-    <button type="button" className={`button ${look ?? ""} ${className}`} {...rest}>
+    <button type="button" className={`button ${look ?? ""} ${className}`} onClick={click} {...rest}>
       {Icon && <Icon aria-hidden />}
       {children}
     </button>
@@ -26,10 +39,11 @@ interface CommandButtonProps {
   look?: Look;
   iconOnly?: boolean;
   pressed?: boolean;
+  repeats?: boolean;
 }
 
 /** An unavailable command stays focusable, and says why it is unavailable. */
-export function CommandButton({ command, look, iconOnly, pressed }: CommandButtonProps) {
+export function CommandButton({ command, look, iconOnly, pressed, repeats }: CommandButtonProps) {
   const why = unavailableText(command);
   return (
     <Tooltip.Root disableHoverableContent>
@@ -41,6 +55,7 @@ export function CommandButton({ command, look, iconOnly, pressed }: CommandButto
           aria-disabled={why !== undefined}
           aria-description={why}
           aria-pressed={pressed}
+          repeats={repeats}
           onClick={() => perform(command)}
         >
           {!iconOnly && command.label}

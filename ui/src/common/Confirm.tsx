@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 
+import type { Problem } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { Button } from "./Button";
-import { ProblemCallout } from "./DataState";
-import { closeDialog, Dialog } from "./Dialog";
+import { closeDialog, Dialog, finishDialog, Refusal } from "./Dialog";
+import { isTextField } from "./fields";
 import { StatusBadge } from "./StatusBadge";
 
 interface ConfirmProps {
@@ -22,6 +23,10 @@ interface ConfirmProps {
   hasFields?: boolean;
   /** `run` puts something else in its place. */
   staysOpen?: boolean;
+  /** As for `Dialog`. A review of something typed earlier must say so here. */
+  unsaved?: boolean;
+  /** Why the preview says that the change cannot be made. */
+  refusal?: Problem | null;
   back?: () => void;
   run: () => Promise<unknown>;
   children: ReactNode;
@@ -38,16 +43,29 @@ export function Confirm({
   wide,
   hasFields,
   staysOpen,
+  unsaved,
+  refusal,
   back,
   run,
   children,
 }: ConfirmProps) {
-  const change = useMutation({ mutationFn: run });
+  // `isPending` changes only with the next render, which a second key press can beat.
+  const isSending = useRef(false);
+  const change = useMutation({
+    mutationFn: run,
+    onError: () => {
+      isSending.current = false;
+    },
+  });
   const [typed, setTyped] = useState("");
   const ready = isPreviewed && (mustType === undefined || typed === mustType);
   const confirm = () => {
-    if (ready && !change.isPending)
-      change.mutate(undefined, { onSuccess: staysOpen ? undefined : closeDialog });
+    if (!ready || isSending.current) return;
+    isSending.current = true;
+    change.mutate(undefined, { onSuccess: staysOpen ? undefined : finishDialog });
+  };
+  const submitFromField = ({ key, repeat, target, nativeEvent }: KeyboardEvent) => {
+    if (key === "Enter" && !repeat && !nativeEvent.isComposing && isTextField(target)) confirm();
   };
   // Someone who goes on typing opened this with a shortcut by accident, and will end with Enter.
   const cancel = useRef<HTMLButtonElement>(null);
@@ -55,8 +73,8 @@ export function Confirm({
     if (key.length === 1 && key !== " " && !repeat) cancel.current?.focus();
   };
   return (
-    <Dialog title={title} wide={wide} locked={change.isPending}>
-      <div className="dialog-body stack">
+    <Dialog title={title} wide={wide} locked={change.isPending} unsaved={unsaved}>
+      <div className="dialog-body stack" onKeyDown={submitFromField}>
         {children}
         {mustType !== undefined && (
           <label className="stack wrap">
@@ -66,12 +84,14 @@ export function Confirm({
               autoFocus
               spellCheck={false}
               value={typed}
+              // The name is an answer, and not work that is worth a question.
+              onInput={(event) => event.stopPropagation()}
               onChange={(event) => setTyped(event.target.value)}
             />
           </label>
         )}
-        {change.error && <ProblemCallout problem={problemOf(change.error)} />}
       </div>
+      <Refusal problem={refusal ?? (change.error && problemOf(change.error))} />
       <div className="dialog-foot row" onKeyDown={onKeyDown}>
         {change.isPending ? (
           <StatusBadge status="starting" text="Checking first…" />

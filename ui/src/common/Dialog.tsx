@@ -1,48 +1,173 @@
+// The one dialog that is open. Every way out of it asks first, if that would lose typed work.
 import { Dialog as Radix } from "radix-ui";
-import { type ReactNode, useState } from "react";
+import { Fragment, type ReactNode, useLayoutEffect, useState } from "react";
 import { create } from "zustand";
 
-/** The one dialog that is open, if any. */
-export const useDialog = create<{ open: ReactNode }>(() => ({ open: null }));
+import type { Problem } from "../api/bindings";
+import { Button, isRepeatClick } from "./Button";
+import { ProblemCallout } from "./DataState";
+import { isTextField } from "./fields";
+
+interface DialogState {
+  open: ReactNode;
+  /** Counts the dialogs, so that a new one never inherits the state of the one before it. */
+  number: number;
+  isUnsaved: boolean;
+  /** What will be done if the person agrees to lose their work. */
+  afterDiscard: (() => void) | null;
+}
+
+export const useDialog = create<DialogState>(() => ({
+  open: null,
+  number: 0,
+  isUnsaved: false,
+  afterDiscard: null,
+}));
+
+/** Does something that loses the open dialog's work. If there is any, it asks first. */
+export function discardThen(action: () => void): void {
+  if (useDialog.getState().isUnsaved) useDialog.setState({ afterDiscard: action });
+  else action();
+}
+
+function keep(): void {
+  useDialog.setState({ afterDiscard: null });
+}
 
 export function openDialog(open: ReactNode): void {
-  useDialog.setState({ open });
+  discardThen(() => continueIn(open));
 }
 
 export function closeDialog(): void {
   openDialog(null);
 }
 
+/** Opens the next step of the same work, which takes the work with it. */
+export function continueIn(open: ReactNode): void {
+  useDialog.setState(({ number }) => ({
+    open,
+    number: number + 1,
+    isUnsaved: false,
+    afterDiscard: null,
+  }));
+}
+
+/** Closes a dialog whose work has been saved. */
+export function finishDialog(): void {
+  continueIn(null);
+}
+
+export function OpenDialog() {
+  const { open, number } = useDialog();
+  return <Fragment key={number}>{open}</Fragment>;
+}
+
 interface DialogProps {
   title: string;
   hideTitle?: boolean;
-  /** A form: it sits higher, and a stray click outside does not discard it. */
+  /** A form: it sits higher, and a stray click outside never closes it without a question. */
   tall?: boolean;
   wide?: boolean;
   /** It cannot be dismissed, because what it started cannot be called back. */
   locked?: boolean;
+  /** Whether closing it loses work. By default it does once anything has been typed in it. */
+  unsaved?: boolean;
   children: ReactNode;
 }
 
-export function Dialog({ title, hideTitle, tall, wide, locked, children }: DialogProps) {
+export function Dialog({ title, hideTitle, tall, wide, locked, unsaved, children }: DialogProps) {
+  const [wasTypedIn, setTypedIn] = useState(false);
+  const isUnsaved = unsaved ?? wasTypedIn;
+  useLayoutEffect(() => {
+    useDialog.setState({ isUnsaved });
+    return () => useDialog.setState({ isUnsaved: false });
+  }, [isUnsaved]);
+  const afterDiscard = useDialog((state) => state.afterDiscard);
+  const close = locked ? undefined : closeDialog;
+  return (
+    <Layer
+      role="dialog"
+      className={`${tall ? "tall" : ""} ${wide ? "wide" : ""}`}
+      // For a moment after the question opens, its Escape still arrives here.
+      onEscape={afterDiscard ? keep : close}
+      onClickBeside={tall && !isUnsaved ? undefined : close}
+      onTyping={() => setTypedIn(true)}
+    >
+      <Radix.Title hidden={hideTitle}>{title}</Radix.Title>
+      {children}
+      {afterDiscard && <DiscardQuestion afterDiscard={afterDiscard} />}
+    </Layer>
+  );
+}
+
+/** Goes between a dialog's body and its foot, so that no length of body can hide it. */
+export function Refusal({ problem }: { problem?: Problem | null }) {
+  if (!problem) return null;
+  return (
+    <div className="dialog-refusal" tabIndex={0}>
+      <ProblemCallout problem={problem} />
+    </div>
+  );
+}
+
+function DiscardQuestion({ afterDiscard }: { afterDiscard: () => void }) {
+  const discard = () => {
+    keep();
+    afterDiscard();
+  };
+  return (
+    <Layer role="alertdialog" className="question" onEscape={keep} onClickBeside={keep}>
+      <Radix.Title>Discard your changes?</Radix.Title>
+      <p className="dialog-body">They have not been saved.</p>
+      <div className="dialog-foot row">
+        <Button autoFocus onClick={keep}>
+          Keep editing
+        </Button>
+        <Button look="danger" onClick={discard}>
+          Discard
+        </Button>
+      </div>
+    </Layer>
+  );
+}
+
+interface LayerProps {
+  role: "dialog" | "alertdialog";
+  className: string;
+  onEscape?: () => void;
+  onClickBeside?: () => void;
+  onTyping?: () => void;
+  children: ReactNode;
+}
+
+function Layer({ role, className, onEscape, onClickBeside, onTyping, children }: LayerProps) {
   const [opener] = useState(() => document.activeElement);
   const returnFocus = (event: Event) => {
     event.preventDefault();
-    if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus();
+    const isAdrift = document.activeElement?.matches("body, [role=dialog]");
+    if (opener instanceof HTMLElement && isAdrift) opener.focus();
   };
   return (
-    <Radix.Root open onOpenChange={locked ? undefined : closeDialog}>
+    <Radix.Root open onOpenChange={onEscape}>
       <Radix.Portal>
-        <Radix.Overlay className="scrim" />
+        <Radix.Overlay
+          className={`scrim ${className}`}
+          onMouseDown={(event) => event.preventDefault()}
+          onClick={(event) => {
+            // The second half of the double click that opened the dialog lands here.
+            if (!isRepeatClick(event)) onClickBeside?.();
+          }}
+        />
         <Radix.Content
-          className={`dialog ${tall ? "tall" : ""} ${wide ? "wide" : ""}`}
+          role={role}
+          className={`dialog ${className}`}
           aria-describedby={undefined}
           onCloseAutoFocus={returnFocus}
-          onInteractOutside={(event) => {
-            if (tall) event.preventDefault();
+          onInteractOutside={(event) => event.preventDefault()}
+          onInput={({ target }) => {
+            if (isTextField(target)) onTyping?.();
           }}
         >
-          <Radix.Title hidden={hideTitle}>{title}</Radix.Title>
           {children}
         </Radix.Content>
       </Radix.Portal>

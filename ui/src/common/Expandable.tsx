@@ -1,5 +1,5 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 
 import { columnWidths } from "./Grid";
 
@@ -44,6 +44,8 @@ interface RowProps {
   title: string;
   open: boolean;
   toggle: () => void;
+  /** The row scrolls to the top of its list whenever this is a new object. */
+  sought?: object;
   /** The cells after the title. */
   cells: ReactNode;
   children: ReactNode;
@@ -58,10 +60,14 @@ export function useOpenRows() {
   };
 }
 
-export function ExpandableRow({ title, open, toggle, cells, children }: RowProps) {
+export function ExpandableRow({ title, open, toggle, sought, cells, children }: RowProps) {
+  const row = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (sought) row.current?.scrollIntoView({ block: "start" });
+  }, [sought]);
   const Chevron = open ? ChevronDown : ChevronRight;
   return (
-    <article aria-label={title}>
+    <article ref={row} aria-label={title}>
       <div className="line" onClick={toggle}>
         <button type="button" className="row" aria-expanded={open}>
           <Chevron className="quiet" aria-hidden />

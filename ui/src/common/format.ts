@@ -44,13 +44,27 @@ export function elapsed(from: string, to: string): string {
 
 const pad = (n: number, width = 2) => String(n).padStart(width, "0");
 
-/** Local time, with the date unless it is today's. */
-export function time(at: string, { milliseconds = false, today = new Date() } = {}): string {
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+
+/** In local time. Both dates are empty for today, and the short one leaves out this year. */
+export function timeParts(at: string, today = new Date()) {
   const t = new Date(at);
-  const date = `${t.getFullYear()}-${pad(t.getMonth() + 1)}-${pad(t.getDate())} `;
-  const clock = `${pad(t.getHours())}:${pad(t.getMinutes())}:${pad(t.getSeconds())}`;
-  const fraction = milliseconds ? `.${pad(t.getMilliseconds(), 3)}` : "";
-  return (t.toDateString() === today.toDateString() ? "" : date) + clock + fraction;
+  const isToday = t.toDateString() === today.toDateString();
+  const date = `${t.getFullYear()}-${pad(t.getMonth() + 1)}-${pad(t.getDate())}`;
+  const day = `${MONTHS[t.getMonth()] ?? ""} ${t.getDate()}`;
+  const shortDate = t.getFullYear() === today.getFullYear() ? day : date;
+  return {
+    date: isToday ? "" : date,
+    shortDate: isToday ? "" : shortDate,
+    clock: `${pad(t.getHours())}:${pad(t.getMinutes())}:${pad(t.getSeconds())}`,
+    fraction: `.${pad(t.getMilliseconds(), 3)}`,
+  };
+}
+
+/** Local time, with the date unless it is today's. A cell, which may be narrow, uses `Time`. */
+export function time(at: string, { milliseconds = false } = {}): string {
+  const { date, clock, fraction } = timeParts(at);
+  return `${date} ${clock}${milliseconds ? fraction : ""}`.trimStart();
 }
 
 /** Spells out control characters, and those that would reverse the text around them. */

@@ -8,3 +8,12 @@ export function matcher(typed: string): (...fields: (string | null)[]) => boolea
   return (...fields) =>
     words.every((word) => fields.some((field) => field !== null && word.test(field)));
 }
+
+/** How well a name that matches fits what was typed. The lowest fits best. */
+export function rank(typed: string, name: string): number {
+  const sought = typed.trim();
+  const whole = name.replace(/…$/, "");
+  if (whole === sought) return 0;
+  if (whole.toLowerCase() === sought.toLowerCase()) return 1;
+  return whole.toLowerCase().startsWith(sought.toLowerCase()) ? 2 : 3;
+}

@@ -2,53 +2,60 @@ import "./configs.css";
 
 import { keepPreviousData, useMutation } from "@tanstack/react-query";
 import { FileUp } from "lucide-react";
-import { useState } from "react";
+import { useMemo, useState } from "react";
 
 import { call, pick } from "../api/backend";
 import type { ConfigDraft, ConnectionView } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { Callout, ProblemCallout } from "../common/DataState";
-import { closeDialog, Dialog, openDialog } from "../common/Dialog";
+import { Callout } from "../common/DataState";
+import { closeDialog, continueIn, Dialog, discardThen, Refusal } from "../common/Dialog";
 import { Choices } from "../common/Inputs";
 import { Field, TextField } from "../connections/Field";
+import { CodeEditor } from "../editor/CodeEditor";
+import type { Mark } from "../editor/mark";
 import { Target } from "../repairs/Plan";
+import { readConfigJson } from "./configJson";
 import { ConfigReview } from "./ConfigReview";
 import { SettingsForm } from "./SettingsForm";
-import { CLASS, parse, type Values, withValue } from "./values";
+import { CLASS, differences, type Values, withValue } from "./values";
 
 export interface Editing {
   connection: ConnectionView;
   /** The config as it was opened. */
   opened: ConfigDraft;
+  /** The values before anybody typed. A clone or a rollback starts from others than were opened. */
+  start: Values;
   values: Values;
+  /** The text of the JSON view, if that is the one in use. */
+  json?: string;
 }
 
-export function ConfigEditor({ connection, opened, values: initial }: Editing) {
-  const [values, setValues] = useState(initial);
+const jsonOf = (values: Values) => JSON.stringify(values, null, 2);
+
+export function ConfigEditor({ connection, opened, start, ...initial }: Editing) {
+  const [values, setValues] = useState(initial.values);
   // Validating can make a plugin log in somewhere, so a half-typed value is never sent.
-  const [checked, setChecked] = useState(initial);
-  const [json, setJson] = useState<{ text: string; error?: string } | null>(null);
+  const [checked, setChecked] = useState(initial.values);
+  const [json, setJson] = useState(initial.json);
+  const read = useMemo(() => (json === undefined ? undefined : readConfigJson(json)), [json]);
+  const isUnreadable = read !== undefined && "error" in read;
   const validation = useBackend(
     "validate_config",
     { draft: { ...opened, values: checked } },
     { enabled: Boolean(checked[CLASS]), placeholderData: keepPreviousData, gcTime: 0 },
   );
   const settings = validation.data ?? [];
-  const show = (values: Values) => ({ text: JSON.stringify(values, null, 2) });
   const replace = (values: Values) => {
     setValues(values);
     setChecked(values);
-    setJson(json && show(values));
+    if (json !== undefined) setJson(jsonOf(values));
   };
   const typeJson = (text: string) => {
-    try {
-      setValues(parse(text));
-      setJson({ text });
-    } catch (error) {
-      setJson({ text, error: error instanceof Error ? error.message : "It is not JSON." });
-    }
+    const typed = readConfigJson(text);
+    if ("values" in typed) setValues(typed.values);
+    setJson(text);
   };
   const creates = opened.replaces === null;
   const importing = useMutation({
@@ -61,43 +68,53 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
     },
   });
   const review = () => {
-    const editing = { connection, opened, values };
-    const edit = (to: Editing) => openDialog(<ConfigEditor {...to} />);
-    if (!json?.error) openDialog(<ConfigReview editing={editing} edit={edit} />);
+    const editing = { connection, opened, start, values, json };
+    const edit = (to: Editing) => continueIn(<ConfigEditor {...to} />);
+    if (!isUnreadable) continueIn(<ConfigReview editing={editing} edit={edit} />);
   };
   const failure = importing.error ?? validation.error;
-  // The form shows each objection beside its field, and has no field for these two.
+  // An objection is to the value that was checked, so it goes as soon as that is edited.
   const objections = settings.filter(
-    ({ key, errors }) =>
-      errors.length > 0 && (json !== null || (["name", CLASS].includes(key) && checked[key])),
+    ({ key, errors }) => errors.length > 0 && checked[key] === values[key],
   );
+  const marks = (): Mark[] => {
+    if (read && "error" in read) return [read.error];
+    return objections.map(({ key, errors }) => ({
+      message: `${key}: ${errors.join(" ")}`,
+      place: read?.places.get(key),
+    }));
+  };
 
   return (
-    <Dialog title={creates ? "New connector" : `Edit ${opened.opened ?? ""}`} tall wide>
+    <Dialog
+      title={creates ? "New connector" : `Edit ${opened.opened ?? ""}`}
+      tall
+      wide
+      unsaved={isUnreadable || differences(start, values).length > 0}
+    >
       <div className="dialog-body stack">
         <Target connection={connection}>
           <Choices
             label="View"
-            value={json ? "json" : "form"}
+            value={json === undefined ? "form" : "json"}
             options={{ form: "Form", json: "JSON" }}
-            disabled={json?.error ? ["form"] : []}
-            onChange={(view) => setJson(view === "json" ? show(values) : null)}
+            disabled={isUnreadable ? ["form"] : []}
+            onChange={(view) => setJson(view === "json" ? jsonOf(values) : undefined)}
           />
         </Target>
         <div className="config-editor stack" onBlur={() => setChecked(values)}>
-          {failure && <ProblemCallout problem={problemOf(failure)} />}
           {importing.data && importing.data.ignored.length > 0 && (
             <Callout tone="warn">
-              Not applied from the file: {importing.data.ignored.join(", ")}.
+              These parts of the file will not be applied: {importing.data.ignored.join(", ")}.
             </Callout>
           )}
-          {json ? (
-            <textarea
-              className="input code"
-              aria-label="Config as JSON"
-              spellCheck={false}
-              value={json.text}
-              onChange={(event) => typeJson(event.target.value)}
+          {json !== undefined ? (
+            <CodeEditor
+              label="Config as JSON"
+              language="json"
+              value={json}
+              marks={marks()}
+              onChange={typeJson}
             />
           ) : (
             <>
@@ -113,25 +130,28 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
                 value={values[CLASS] ?? ""}
                 onChange={(to) => replace(withValue(values, CLASS, to))}
               />
+              {objections
+                .filter(({ key }) => ["name", CLASS].includes(key) && checked[key])
+                .map(({ key, errors }) => (
+                  <small key={key} className="bad wrap" role="alert">
+                    <code>{key}</code>: {errors.join(" ")}
+                  </small>
+                ))}
               {values[CLASS] && (
-                <SettingsForm settings={settings} values={values} onChange={setValues} />
+                <SettingsForm
+                  settings={settings}
+                  opened={opened.values}
+                  values={values}
+                  onChange={setValues}
+                />
               )}
             </>
           )}
-          {json?.error && (
-            <small className="bad wrap" role="alert">
-              {json.error}
-            </small>
-          )}
-          {objections.map(({ key, errors }) => (
-            <small key={key} className="bad wrap" role="alert">
-              <code>{key}</code>: {errors.join(" ")}
-            </small>
-          ))}
         </div>
       </div>
+      <Refusal problem={failure && problemOf(failure)} />
       <div className="dialog-foot row">
-        <Button icon={FileUp} onClick={() => importing.mutate()}>
+        <Button icon={FileUp} onClick={() => discardThen(() => importing.mutate())}>
           Import file…
         </Button>
         <span className="spacer quiet">
@@ -140,7 +160,7 @@ export function ConfigEditor({ connection, opened, values: initial }: Editing) {
             "The worker is checking it…"}
         </span>
         <Button onClick={closeDialog}>Cancel</Button>
-        <Button look="primary" aria-disabled={Boolean(json?.error)} onClick={review}>
+        <Button look="primary" aria-disabled={isUnreadable} onClick={review}>
           Review…
         </Button>
       </div>

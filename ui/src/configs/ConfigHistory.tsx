@@ -6,8 +6,8 @@ import { useBackend } from "../api/queries";
 import { CommandButton } from "../common/Button";
 import { DataState } from "../common/DataState";
 import { ExpandableList, ExpandableRow } from "../common/Expandable";
-import { time } from "../common/format";
-import { rollBack } from "./commands";
+import { Time } from "../common/Time";
+import { recreateCommand, rollBack } from "./commands";
 import { Differences } from "./Differences";
 
 interface HistoryProps {
@@ -15,9 +15,10 @@ interface HistoryProps {
   name: string;
   /** Why the config cannot be changed now. */
   unavailable?: string | null;
+  isDeleted?: boolean;
 }
 
-export function ConfigHistory({ connection, name, unavailable }: HistoryProps) {
+export function ConfigHistory({ connection, name, unavailable, isDeleted }: HistoryProps) {
   const history = useBackend("config_history", { connection: connection.id, name });
   const [open, setOpen] = useState<number | null>(null);
   return (
@@ -28,7 +29,7 @@ export function ConfigHistory({ connection, name, unavailable }: HistoryProps) {
           columns={[
             ["Version", "160px"],
             ["Seen", "170px"],
-            ["From", "170px"],
+            ["Changed by", "170px"],
             ["Keys changed", "minmax(0, 1fr)"],
           ]}
         >
@@ -40,18 +41,28 @@ export function ConfigHistory({ connection, name, unavailable }: HistoryProps) {
               toggle={() => setOpen(open === number ? null : number)}
               cells={
                 <>
-                  <span className="quiet">{time(seen_at)}</span>
+                  <Time at={seen_at} />
                   <span className="clip">{written_by ?? "Seen on the cluster"}</span>
                   <code className="clip quiet">{changes.map(({ key }) => key).join(", ")}</code>
                 </>
               }
             >
-              <Differences changes={changes} />
-              {index > 0 && !connection.traits.has_flows && (
+              <Differences changes={changes} stage="made" />
+              {isDeleted && connection.traits.creates && (
                 <div>
                   <CommandButton
                     command={{
-                      label: "Roll back to this…",
+                      ...recreateCommand(connection, name, values),
+                      label: "Recreate from this version…",
+                    }}
+                  />
+                </div>
+              )}
+              {!isDeleted && index > 0 && !connection.traits.has_flows && (
+                <div>
+                  <CommandButton
+                    command={{
+                      label: "Roll back to this version…",
                       icon: Undo2,
                       unavailable,
                       run: () => rollBack(connection, name, values),

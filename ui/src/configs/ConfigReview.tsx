@@ -18,7 +18,7 @@ interface ReviewProps {
 
 /** Shows what saving would change, or why it cannot be saved. */
 export function ConfigReview({ editing, edit }: ReviewProps) {
-  const { connection, opened, values } = editing;
+  const { connection, opened, start, values } = editing;
   const draft = { ...opened, values };
   const preview = useBackend("preview_config", { draft }, { gcTime: 0 });
   const plan = preview.data;
@@ -34,6 +34,7 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
       careful
       ready={!problem && plan?.invalid.length === 0 && plan.changes.length > 0}
       wide
+      unsaved={differences(start, values).length > 0}
       back={() => edit(editing)}
       run={run}
     >
@@ -54,14 +55,14 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
               ))}
             </Callout>
           )}
-          <Differences changes={plan.changes} />
+          <Differences changes={plan.changes} stage="planned" />
           <p className="quiet wrap">
             {plan.changes.length > 0 ? plan.notes.join(" ") : "Nothing would change."}
           </p>
           {plan.warning && plan.changes.length > 0 && <Callout tone="warn">{plan.warning}</Callout>}
         </>
       ) : (
-        <StatusBadge status="starting" text="Checking it…" />
+        <StatusBadge status="starting" text="Checking the config…" />
       )}
     </Confirm>
   );
@@ -76,13 +77,22 @@ function Conflict({ editing: { connection, opened, values }, edit }: ReviewProps
   if (!current) return null;
   const theirs = differences(opened.values, current.values);
   const rebase = () =>
-    edit({ connection, opened: current, values: reapplied(opened.values, values, current.values) });
+    edit({
+      connection,
+      opened: current,
+      start: current.values,
+      values: reapplied(opened.values, values, current.values),
+    });
   return (
     <>
-      <p>{theirs.length > 0 ? "Changed meanwhile:" : "Only a secret changed meanwhile."}</p>
-      <Differences changes={theirs} />
+      <p>
+        {theirs.length > 0
+          ? "Changed since you opened it:"
+          : "Only a secret has changed since you opened it."}
+      </p>
+      <Differences changes={theirs} stage="made" />
       <div>
-        <Button onClick={rebase}>Put my edits on top</Button>
+        <Button onClick={rebase}>Apply my edits to the new config</Button>
       </div>
     </>
   );

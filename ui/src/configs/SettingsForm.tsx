@@ -3,31 +3,42 @@ import { useId, useState } from "react";
 
 import type { Setting } from "../api/bindings";
 import { Button } from "../common/Button";
+import { MASK } from "../common/mask";
 import { matcher } from "../common/search";
+import { SettingValue } from "./SettingValue";
 import { CLASS, grouped, type Values, withoutTags, withValue } from "./values";
 
 interface SettingsFormProps {
   settings: Setting[];
+  /** The config as it was opened, whose masks stand for secrets that can be kept. */
+  opened: Values;
   values: Values;
   onChange: (values: Values) => void;
 }
 
 /** What is set or matters shows at once. The search finds the rest, and adds a key of any name. */
-export function SettingsForm({ settings, values, onChange }: SettingsFormProps) {
+export function SettingsForm({ settings, opened, values, onChange }: SettingsFormProps) {
   const [search, setSearch] = useState("");
   // A row that has been edited stays when its error or its value goes.
   const [touched, setTouched] = useState<string[]>([]);
-  const [sought, matches] = [search.trim(), matcher(search)];
+  const sought = search.trim();
+  const matches = matcher(search);
+  // A removed secret keeps its row, because nobody could type it in again.
+  const secrets = Object.keys(opened).filter((key) => opened[key]?.includes(MASK));
+  const keys = [...new Set([...Object.keys(opened), ...Object.keys(values)])].filter(
+    (key) => key in values || secrets.includes(key),
+  );
   const isShown = ({ key, required, important, errors }: Setting) =>
     !["name", CLASS].includes(key) &&
     (sought
       ? matches(key)
-      : key in values || touched.includes(key) || required || important || errors.length > 0);
+      : keys.includes(key) || touched.includes(key) || required || important || errors.length > 0);
   const set = (key: string, value: string | null) => {
     setTouched([...touched.filter((other) => other !== key), key]);
     onChange(withValue(values, key, value));
   };
-  const isNew = sought !== "" && !(sought in values) && !settings.some(({ key }) => key === sought);
+  const isNew =
+    sought !== "" && !keys.includes(sought) && !settings.some(({ key }) => key === sought);
   return (
     <>
       <div className="row">
@@ -45,7 +56,7 @@ export function SettingsForm({ settings, values, onChange }: SettingsFormProps) 
           </Button>
         )}
       </div>
-      {grouped(settings, Object.keys(values)).map(
+      {grouped(settings, keys).map(
         ([group, all]) =>
           all.some(isShown) && (
             <section key={group} className="stack" aria-label={group}>
@@ -55,6 +66,7 @@ export function SettingsForm({ settings, values, onChange }: SettingsFormProps) 
                   key={setting.key}
                   setting={setting}
                   value={values[setting.key]}
+                  kept={secrets.includes(setting.key) ? opened[setting.key] : undefined}
                   onChange={(value) => set(setting.key, value)}
                 />
               ))}
@@ -68,39 +80,20 @@ export function SettingsForm({ settings, values, onChange }: SettingsFormProps) 
 interface RowProps {
   setting: Setting;
   value?: string;
+  kept?: string;
   onChange: (value: string | null) => void;
 }
 
-function Row({ setting, value, onChange }: RowProps) {
-  const { key, required, secret, choices, errors, documentation } = setting;
+function Row({ setting, value, kept, onChange }: RowProps) {
+  const { key, errors, documentation } = setting;
   const id = useId();
-  // An input would drop the line breaks of a query or a key.
-  const Input = value?.includes("\n") ? "textarea" : "input";
   return (
     <div className="setting">
       <label className="code wrap" htmlFor={id}>
         {key}
       </label>
       <div className="stack">
-        <Input
-          id={id}
-          className="input code"
-          type={secret ? "password" : "text"}
-          list={choices.length > 0 ? `${id}-choices` : undefined}
-          spellCheck={false}
-          autoComplete="off"
-          aria-invalid={errors.length > 0}
-          placeholder={
-            value === undefined ? (setting.default ?? (required ? "Required" : "")) : "Empty"
-          }
-          value={value ?? ""}
-          onChange={(event) => onChange(event.target.value)}
-        />
-        <datalist id={`${id}-choices`}>
-          {choices.map((choice) => (
-            <option key={choice} value={choice} />
-          ))}
-        </datalist>
+        <SettingValue id={id} setting={setting} value={value} kept={kept} onChange={onChange} />
         {errors.length > 0 && (
           <small className="bad wrap" role="alert">
             {errors.join(" ")}
@@ -111,7 +104,14 @@ function Row({ setting, value, onChange }: RowProps) {
         )}
       </div>
       {value !== undefined && (
-        <Button look="plain" icon={X} aria-label={`Remove ${key}`} onClick={() => onChange(null)} />
+        <Button
+          look="plain"
+          icon={kept === undefined ? X : undefined}
+          aria-label={`Remove ${key}`}
+          onClick={() => onChange(null)}
+        >
+          {kept !== undefined && "Remove"}
+        </Button>
       )}
     </div>
   );

@@ -1,9 +1,9 @@
-import { CopyPlus, Pencil, Plus, Trash2 } from "lucide-react";
+import { ArchiveRestore, CopyPlus, Pencil, Plus, Trash2 } from "lucide-react";
 
 import { call } from "../api/backend";
 import type { Action, ConfigDraft, ConnectionView, WorkloadDetail } from "../api/bindings";
 import { Confirm } from "../common/Confirm";
-import { openDialog } from "../common/Dialog";
+import { continueIn, openDialog } from "../common/Dialog";
 import { whyNotWritable } from "../connections/form";
 import { DrainDialog } from "../flows/DrainDialog";
 import { applyManifest, editManifest } from "../flows/ManifestEditor";
@@ -16,7 +16,13 @@ import { ConfigEditor, type Editing } from "./ConfigEditor";
 import { ConfigReview } from "./ConfigReview";
 import type { Values } from "./values";
 
-const edit = (editing: Editing) => openDialog(<ConfigEditor {...editing} />);
+function edit(editing: Omit<Editing, "start">): void {
+  openDialog(<ConfigEditor {...editing} start={editing.values} />);
+}
+
+function blankDraft({ id }: ConnectionView): ConfigDraft {
+  return { connection: id, values: {}, opened: null, replaces: null };
+}
 
 function withConfig(
   { id }: ConnectionView,
@@ -27,12 +33,11 @@ function withConfig(
 }
 
 function newConnector(connection: ConnectionView): Command {
-  const opened = { connection: connection.id, values: {}, opened: null, replaces: null };
   return {
     label: "New connector…",
     icon: Plus,
     unavailable: whyNotWritable(connection),
-    run: () => edit({ connection, opened, values: {} }),
+    run: () => edit({ connection, opened: blankDraft(connection), values: {} }),
   };
 }
 
@@ -45,8 +50,23 @@ export function creatingCommands(connection: ConnectionView): Command[] {
 
 export function rollBack(connection: ConnectionView, name: string, values: Values): void {
   withConfig(connection, name, (opened) =>
-    openDialog(<ConfigReview editing={{ connection, opened, values }} edit={edit} />),
+    openDialog(
+      <ConfigReview
+        editing={{ connection, opened, start: values, values }}
+        edit={(to) => continueIn(<ConfigEditor {...to} />)}
+      />,
+    ),
   );
+}
+
+/** History holds no secrets, so the form asks for each of them again. */
+export function recreateCommand(connection: ConnectionView, name: string, values: Values): Command {
+  return {
+    label: "Recreate…",
+    icon: ArchiveRestore,
+    unavailable: whyNotWritable(connection),
+    run: () => edit({ connection, opened: blankDraft(connection), values: { ...values, name } }),
+  };
 }
 
 export function configCommands(connection: ConnectionView, detail: WorkloadDetail) {

@@ -25,20 +25,6 @@ export function reapplied(opened: Values, edited: Values, current: Values): Valu
   );
 }
 
-/** Throws what is wrong with the text. Only the engine's import keeps a number's exact digits. */
-export function parse(text: string): Values {
-  const parsed: unknown = JSON.parse(text);
-  if (typeof parsed !== "object" || parsed === null || Array.isArray(parsed))
-    throw new Error("It must be a JSON object.");
-  const entries = Object.entries(parsed).map(([key, value]: [string, unknown]) => {
-    if (typeof value === "string") return [key, value] as const;
-    if (typeof value === "boolean" || Number.isSafeInteger(value))
-      return [key, JSON.stringify(value)] as const;
-    throw new Error(`Put the value of ${key} in quotes.`);
-  });
-  return Object.fromEntries(entries);
-}
-
 /** The plugin's settings, then the keys that it does not define, by group. */
 export function grouped(settings: Setting[], keys: string[]): [string, Setting[]][] {
   const all = new Map(settings.map((setting) => [setting.key, setting]));

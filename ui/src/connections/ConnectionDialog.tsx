@@ -10,8 +10,7 @@ import type { Colour, ConnectionView, Draft } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { ProblemCallout } from "../common/DataState";
-import { closeDialog, Dialog } from "../common/Dialog";
+import { closeDialog, Dialog, finishDialog, Refusal } from "../common/Dialog";
 import { Choices } from "../common/Inputs";
 import { go, usePlace } from "../shell/navigation";
 import { Checkbox, CountField, Field, TextField } from "./Field";
@@ -65,7 +64,6 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
   const save = useMutation({
     mutationFn: (draft: Draft) => call("save_connection", { draft }),
     onSuccess: (saved) => {
-      closeDialog();
       const { place } = usePlace.getState();
       if (place.page !== "workload" || place.connection !== saved.id)
         go({ page: "list", connection: saved.id });
@@ -78,7 +76,7 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
   };
   const submit = (event: SyntheticEvent) => {
     event.preventDefault();
-    if (!save.isPending) save.mutate(draft);
+    if (!save.isPending) save.mutate(draft, { onSuccess: finishDialog });
   };
 
   const asksForSecret = original !== undefined && needsLogin(original);
@@ -106,10 +104,14 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
   const answer = useRef<HTMLDivElement>(null);
   useEffect(() => {
     answer.current?.scrollIntoView({ block: "nearest" });
-  }, [error, test.data]);
+  }, [test.data]);
 
   return (
-    <Dialog title={original && !isCopy ? "Edit connection" : "Add connection"} tall>
+    <Dialog
+      title={original && !isCopy ? "Edit connection" : "Add connection"}
+      tall
+      unsaved={form.imported ? true : undefined}
+    >
       <form className="dialog-form" onSubmit={submit}>
         <div className="dialog-body stack">
           <TextField
@@ -176,22 +178,17 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
               Read-Only <span className="quiet">Look, but never change anything.</span>
             </Checkbox>
           </Field>
-          {(error ?? test.data) && (
+          {test.data && (
             <div ref={answer}>
-              {error ? (
-                <ProblemCallout problem={problemOf(error)} />
-              ) : (
-                test.data && (
-                  <TestResults
-                    system={SERVERS[form.kind]}
-                    usesKafka={usesKafka(form)}
-                    result={test.data}
-                  />
-                )
-              )}
+              <TestResults
+                system={SERVERS[form.kind]}
+                usesKafka={usesKafka(form)}
+                result={test.data}
+              />
             </div>
           )}
         </div>
+        <Refusal problem={error && problemOf(error)} />
         <div className="dialog-foot row">
           <Button
             icon={PlugZap}

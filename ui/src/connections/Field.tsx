@@ -3,8 +3,8 @@ import { type ComponentProps, type ReactNode, useId, useState } from "react";
 
 import { pick } from "../api/backend";
 import { Button } from "../common/Button";
+import { MASK } from "../common/mask";
 import { notifyFailure } from "../shell/toasts";
-import { MASK } from "./form";
 
 export function Field({ label, children }: { label: string; children: ReactNode }) {
   return (

@@ -7,7 +7,7 @@ import { Badge } from "../common/StatusBadge";
 
 const STEPS: Record<Stage, string> = {
   settings: "Settings",
-  name: "Name",
+  name: "DNS",
   tcp: "TCP",
   tls: "TLS",
   login: "Login",

@@ -17,9 +17,6 @@ import type {
   Tls,
 } from "../api/bindings";
 
-/** Stands for a saved secret. */
-export const MASK = "********";
-
 export const ENVIRONMENTS: Record<Environment, string> = {
   production: "Production",
   staging: "Staging",

@@ -51,6 +51,11 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
       return step(read, buffer);
     }).then(() => setDestination(key ? { key } : null));
   };
+  const shown =
+    selected ??
+    page?.records.find((record) => !following && record.offset === opensOn) ??
+    page?.records.find((record) => isUnread(page, record)) ??
+    page?.records.at(-1);
   const commands = {
     older: {
       label: "Older records",
@@ -84,7 +89,7 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
       run: () =>
         openTopic(target.connection, target.at.topic, {
           start: "offset",
-          at: page?.position ?? page?.start ?? "0",
+          at: shown?.offset ?? page?.position ?? page?.start ?? "0",
           partition: target.at.partition,
         }),
     },
@@ -97,11 +102,6 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
     setSelected(row);
     setFollowing(false);
   };
-  const shown =
-    selected ??
-    page?.records.find((record) => !following && record.offset === opensOn) ??
-    page?.records.find((record) => isUnread(page, record)) ??
-    page?.records.at(-1);
   return (
     <section className="console" aria-label="Console">
       <header className="row">
@@ -121,8 +121,8 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
           {page?.position && ` at ${page.position}`}
         </code>
         <CommandButton command={commands.search} iconOnly />
-        <CommandButton command={commands.older} iconOnly />
-        <CommandButton command={commands.newer} iconOnly />
+        <CommandButton command={commands.older} iconOnly repeats />
+        <CommandButton command={commands.newer} iconOnly repeats />
         <CommandButton command={commands.position} iconOnly />
         <CommandButton command={commands.follow} pressed={following} />
         <CommandButton command={commands.close} look="plain" iconOnly />

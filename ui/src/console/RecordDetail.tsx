@@ -43,12 +43,12 @@ export function RecordDetail({
   return (
     <Tabs.Root className="record" defaultValue="value" role="region" aria-label="Record">
       <div className="row">
-        <b className="clip">Offset {record.offset}</b>
-        <span className="quiet spacer clip">
-          {record.timestamp && time(record.timestamp, { milliseconds: true })}
-        </span>
+        <b className="clip spacer">Offset {record.offset}</b>
         <Choices label="Show as" value={format} options={FORMATS} onChange={setFormat} />
       </div>
+      {record.timestamp && (
+        <p className="quiet written">{time(record.timestamp, { milliseconds: true })}</p>
+      )}
       {record.fault && <p className="bad wrap">{record.fault}.</p>}
       <Tabs.List className="tabs" aria-label="Part of the record">
         <Tabs.Trigger value="value">Value</Tabs.Trigger>
@@ -91,7 +91,7 @@ function PayloadView({ connection, id, field, payload, format, explained }: Payl
     count(payload.size, "byte"),
     payload.decoded &&
       `${SCHEMA_FORMATS[payload.decoded.format]}, schema ${payload.decoded.schema_id}`,
-    payload.truncated && "first 256 KiB shown; Save has all",
+    payload.truncated && "first 256 KiB shown; Save writes all of it",
   ];
   return (
     <>

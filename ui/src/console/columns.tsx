@@ -2,8 +2,8 @@ import { CircleX } from "lucide-react";
 import type { ReactNode } from "react";
 
 import type { Payload, RecordView } from "../api/bindings";
-import { DASH, time } from "../common/format";
 import type { Column } from "../common/Grid";
+import { Time, TIME_WIDTH } from "../common/Time";
 import { preview } from "./payload";
 
 /** A row that is a string is a banner, which has no cells. */
@@ -20,16 +20,16 @@ function column(
 const payloadCell = (payload: Payload | null) =>
   payload ? preview(payload) : <i className="quiet">null</i>;
 
-export const partitionColumn = column("Part.", "34px", ({ partition }) => partition);
+export const partitionColumn = column("Partition", "52px", ({ partition }) => partition);
 
 export function recordColumns(offsetDigits: number): RecordColumn[] {
   return [
     column("Offset", `minmax(${Math.max(offsetDigits, 6)}ch, 0.7fr)`, ({ offset }) => offset),
-    column("Time", "minmax(88px, 1.3fr)", ({ timestamp }) =>
-      timestamp ? time(timestamp, { milliseconds: true }) : DASH,
-    ),
+    column("Time", `minmax(${TIME_WIDTH}, 1.3fr)`, ({ timestamp }) => (
+      <Time at={timestamp} milliseconds />
+    )),
     column("Key", "minmax(48px, 1fr)", ({ key }) => payloadCell(key)),
-    column("Value", "minmax(100px, 4fr)", ({ value, fault }) => (
+    column("Value", "minmax(60px, 4fr)", ({ value, fault }) => (
       <>
         {fault && <CircleX className="bad" aria-label="Bad record" />}
         {payloadCell(value)}

@@ -27,7 +27,7 @@ export function GraceField({ grace, value, onChange }: GraceFieldProps) {
     <CountField
       label="Grace period"
       placeholder={`${grace.seconds}`}
-      hint={`spec.lifecycle.${grace.field}, now ${grace.seconds}. A new value is set there.`}
+      hint={`This sets spec.lifecycle.${grace.field}, now ${grace.seconds}.`}
       value={value}
       onChange={onChange}
     >

@@ -70,7 +70,8 @@ function VertexDetail({
       {part?.trace && <p className="bad wrap">{part.trace}</p>}
       {vertex.is_volatile && (
         <Callout tone="warn">
-          It has no persistent volume claim, so its open windows are lost whenever its pods stop.
+          This vertex has no persistent volume claim. It loses its unfinished results whenever its
+          pods stop.
         </Callout>
       )}
       {vertex.errors.map(({ at, replica, container, message, details }, index) => (

@@ -6,16 +6,23 @@ import { call, pick } from "../api/backend";
 import type { ConnectionView, ManifestDraft } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { Button } from "../common/Button";
-import { ProblemCallout } from "../common/DataState";
-import { closeDialog, Dialog, openDialog } from "../common/Dialog";
+import {
+  closeDialog,
+  continueIn,
+  Dialog,
+  discardThen,
+  openDialog,
+  Refusal,
+} from "../common/Dialog";
 import { whyNotWritable } from "../connections/form";
+import { CodeEditor } from "../editor/CodeEditor";
 import { Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { notifyFailure } from "../shell/toasts";
 import { ManifestReview } from "./ManifestReview";
 
 function edit(connection: ConnectionView, draft: ManifestDraft): void {
-  openDialog(<ManifestEditor connection={connection} draft={draft} />);
+  openDialog(<ManifestEditor connection={connection} draft={draft} start={draft.yaml} />);
 }
 
 export function editManifest(connection: ConnectionView, name: string): void {
@@ -36,13 +43,14 @@ export function applyManifest(connection: ConnectionView): Command {
   };
 }
 
-function ManifestEditor({
-  connection,
-  draft,
-}: {
+interface ManifestEditorProps {
   connection: ConnectionView;
   draft: ManifestDraft;
-}) {
+  /** The text before anybody typed. */
+  start: string;
+}
+
+function ManifestEditor({ connection, draft, start }: ManifestEditorProps) {
   const [yaml, setYaml] = useState(draft.yaml);
   const importing = useMutation({
     mutationFn: async () => {
@@ -50,33 +58,39 @@ function ManifestEditor({
       if (path) setYaml(await call("read_manifest_file", { path }));
     },
   });
+  const unsaved = yaml !== start;
   const review = () =>
-    openDialog(
+    continueIn(
       <ManifestReview
         connection={connection}
         draft={{ ...draft, yaml }}
-        edit={(to) => edit(connection, to)}
+        unsaved={unsaved}
+        edit={(to) =>
+          continueIn(<ManifestEditor connection={connection} draft={to} start={start} />)
+        }
       />,
     );
   return (
-    <Dialog title={draft.opened ? `Edit ${draft.opened}` : "Apply YAML"} tall wide>
+    <Dialog
+      title={draft.opened ? `Edit ${draft.opened}` : "Apply YAML"}
+      tall
+      wide
+      unsaved={unsaved}
+    >
       <div className="dialog-body stack">
         <Target connection={connection} />
-        <div className="config-editor stack">
-          {importing.error && <ProblemCallout problem={problemOf(importing.error)} />}
-          <textarea
-            className="input code"
-            aria-label="YAML"
-            placeholder="A Pipeline or a MonoVertex"
-            spellCheck={false}
-            wrap="off"
-            value={yaml}
-            onChange={(event) => setYaml(event.target.value)}
-          />
-        </div>
+        <CodeEditor
+          label="YAML"
+          language="yaml"
+          autoFocus
+          placeholder="Paste a Pipeline or a MonoVertex"
+          value={yaml}
+          onChange={setYaml}
+        />
       </div>
+      <Refusal problem={importing.error && problemOf(importing.error)} />
       <div className="dialog-foot row">
-        <Button icon={FileUp} onClick={() => importing.mutate()}>
+        <Button icon={FileUp} onClick={() => discardThen(() => importing.mutate())}>
           Import file…
         </Button>
         <span className="spacer" />

@@ -24,11 +24,12 @@ const ROLLOUTS: Record<Rollout, string> = {
 interface ReviewProps {
   connection: ConnectionView;
   draft: ManifestDraft;
+  unsaved: boolean;
   /** Opens the editor. */
   edit: (draft: ManifestDraft) => void;
 }
 
-export function ManifestReview({ connection, draft, edit }: ReviewProps) {
+export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps) {
   const { data: plan, error } = useBackend("preview_manifest", { draft }, ONCE);
   const [chosen, choose] = useState<Rollout>();
   const [graceSeconds, setGrace] = useState<number | null>(null);
@@ -60,6 +61,8 @@ export function ManifestReview({ connection, draft, edit }: ReviewProps) {
       mustType={recreates && connection.environment === "production" ? plan?.name : undefined}
       ready={option?.refusal === null && (recreates || plan?.changes.length !== 0)}
       wide
+      unsaved={unsaved}
+      refusal={option?.refusal}
       back={() => edit(draft)}
       run={run}
     >
@@ -73,10 +76,10 @@ export function ManifestReview({ connection, draft, edit }: ReviewProps) {
           )}
         </ProblemCallout>
       )}
-      {!problem && !plan && <StatusBadge status="starting" text="Checking it…" />}
+      {!problem && !plan && <StatusBadge status="starting" text="Checking the YAML…" />}
       {plan && option && (
         <>
-          <Differences changes={plan.changes} />
+          <Differences changes={plan.changes} stage="planned" />
           {!plan.creates && (
             <>
               <Verdict plan={plan} />
@@ -85,9 +88,7 @@ export function ManifestReview({ connection, draft, edit }: ReviewProps) {
               </Field>
             </>
           )}
-          {option.refusal ? (
-            <ProblemCallout problem={option.refusal} />
-          ) : (
+          {!option.refusal && (
             <>
               {drains && grace && (
                 <GraceField grace={grace} value={graceSeconds} onChange={setGrace} />
@@ -108,8 +109,8 @@ function Verdict({ plan: { changes, blockers } }: { plan: ManifestPreview }) {
     return (
       <Callout tone="quiet">
         <p>
-          <b>No known blocker.</b> Numaflow's list of unsafe changes is not complete, so watch it
-          afterwards.
+          <b>This can be changed in place.</b> Numaflow does not list every unsafe change, so check
+          the pipeline afterwards.
         </p>
       </Callout>
     );

@@ -27,7 +27,7 @@ export function PauseSteps({ pause, backlog }: { pause: PauseProgress; backlog: 
           ["running", "Sources stopped"],
           drained
             ? ["running", "Backlog drained"]
-            : ["degraded", `Timed out: ${left} kept in its buffers`],
+            : ["degraded", `Timed out: ${left} still in the buffers`],
           ["paused", "Every vertex paused"],
         ];
   return (

@@ -24,7 +24,7 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
   const connection = connections.find(({ id }) => id === chosen) ?? connections[0];
   const [name, setName] = useState("");
   const [grace, setGrace] = useState<number | null>(USUAL_GRACE_SECONDS);
-  const { field, plan, acting, preview } = usePlan(connection.id, names, "pause");
+  const { field, plan, acting, preview, refusal } = usePlan(connection.id, names, "pause");
   const start = async () => {
     const previewed = plan?.map(({ workload }) => workload) ?? [];
     const selection = { connection: connection.id, names: previewed, pattern: null };
@@ -42,12 +42,13 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
       wide
       hasFields
       ready={plan !== undefined}
+      refusal={refusal}
       run={start}
     >
       <Target connection={connection} />
       <p>
         {connection.traits.has_flows
-          ? "Each pipeline drains for its own grace period. One that a pause would cost data is left running."
+          ? "Each pipeline drains for its own grace period. A pipeline is left running if pausing it would lose data."
           : "Sources are paused first. Sinks are paused once they have drained, or when the grace period is over."}{" "}
         Ending the window resumes only what it paused.
       </p>

@@ -9,10 +9,11 @@ import { Confirm } from "../common/Confirm";
 import { Callout, DataState, Empty } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
 import { ExpandableList, ExpandableRow, useOpenRows } from "../common/Expandable";
-import { count, DASH, offset, span, time } from "../common/format";
+import { count, DASH, offset, span } from "../common/format";
 import { Name } from "../common/Name";
 import { Badge, StatusBadge } from "../common/StatusBadge";
 import { Table } from "../common/Table";
+import { Time, TIME_WIDTH } from "../common/Time";
 import { Since, useNow } from "../common/useNow";
 import { whyNotWritable } from "../connections/form";
 import { Target } from "../repairs/Plan";
@@ -22,11 +23,11 @@ import { openWorkload } from "../shell/navigation";
 import { MaintenanceDialog } from "./MaintenanceDialog";
 
 const COLUMNS: [string, string][] = [
-  ["Window", "minmax(150px, 1.6fr)"],
-  ["State", "minmax(180px, 1.5fr)"],
+  ["Window", "minmax(120px, 1.6fr)"],
+  ["State", "minmax(150px, 1.5fr)"],
   ["Connection", "minmax(0, 1fr)"],
   ["Sinks drained", "90px"],
-  ["Started", "minmax(60px, 1fr)"],
+  ["Started", `minmax(${TIME_WIDTH}, 1fr)`],
   ["Open for", "80px"],
 ];
 
@@ -48,7 +49,7 @@ export function MaintenancePage({ connections }: { connections: ConnectionView[]
     label: "Start maintenance…",
     icon: Plus,
     key: "n",
-    unavailable: first ? null : "Every connection is read-only, or has no windows.",
+    unavailable: first ? null : "No connection allows maintenance windows.",
     run: () =>
       first && openDialog(<MaintenanceDialog connections={[first, ...others]} names={[]} />),
   };
@@ -63,7 +64,7 @@ export function MaintenancePage({ connections }: { connections: ConnectionView[]
         <span className={drained === false ? "warn" : ""}>
           {drained === null ? DASH : drained ? "Yes" : "No"}
         </span>
-        <span className="clip">{time(started_at)}</span>
+        <Time at={started_at} />
         <span className="clip">
           {ended_at ? (
             span(Date.parse(ended_at) - Date.parse(started_at))
@@ -176,8 +177,8 @@ function endCommand(connection: ConnectionView, window: WindowView, all: WindowV
     >
       <Target connection={connection} />
       <p>
-        It has paused {count(held.length, "connector")}. Those are resumed, sinks first. Any that
-        was paused before, or that somebody has changed since, is left alone.
+        This resumes the {count(held.length, connection.traits.noun)} that the window paused, sinks
+        first. One that was already paused, or that somebody has changed since, is left alone.
       </p>
       {sharing.map(({ id, name }) => (
         <Callout key={id} tone="warn">

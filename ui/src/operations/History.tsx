@@ -9,16 +9,18 @@ import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
 import { DataState, Empty } from "../common/DataState";
 import { ExpandableList, ExpandableRow, useOpenRows } from "../common/Expandable";
-import { DASH, elapsed, time } from "../common/format";
+import { DASH, elapsed } from "../common/format";
 import { Name } from "../common/Name";
 import { Badge } from "../common/StatusBadge";
+import { Time, TIME_WIDTH } from "../common/Time";
+import { useIsNarrow } from "../common/useIsNarrow";
 import { Since } from "../common/useNow";
 import { openWorkload } from "../shell/navigation";
 import { OperationDetail } from "./OperationDetail";
 
 const PAGE = 100;
 const ORIGINS: Record<Origin, string> = {
-  user: "Window",
+  user: "App",
   cli: "Command line",
   "auto-restart": "Auto-restart",
   outside: "Outside",
@@ -38,13 +40,14 @@ export function History({ connection, workload, connections }: HistoryProps) {
   const filter = { connection: connection ?? null, workload: workload ?? null, limit };
   const history = useBackend("operations", { filter }, { placeholderData: keepPreviousData });
   const columns: [string, string][] = [
-    ["Operation", "minmax(150px, 1.7fr)"],
+    ["Operation", "minmax(130px, 1.7fr)"],
     ["State", "minmax(200px, 1.1fr)"],
-    [connections ? "Of" : "Result", "minmax(0, 2.4fr)"],
-    ["From", "minmax(50px, 0.7fr)"],
-    ["Started", "minmax(60px, 0.8fr)"],
-    ["Took", "48px"],
+    [connections ? "Name" : "Result", "minmax(0, 2.4fr)"],
+    ["Started by", "minmax(88px, 0.7fr)"],
+    ["Started", `minmax(${TIME_WIDTH}, 0.8fr)`],
   ];
+  const showsLength = !useIsNarrow();
+  if (showsLength) columns.push(["Took", "48px"]);
   const row = (operation: OperationView, index: number) => {
     const { id, started_at, ended_at, type } = operation;
     const subject = connections ? (
@@ -69,16 +72,18 @@ export function History({ connection, workload, connections }: HistoryProps) {
         <OperationState operation={operation} />
         {subject}
         <span className="quiet clip">{ORIGINS[operation.origin]}</span>
-        <span className="clip">{time(started_at)}</span>
-        <span className="quiet clip">
-          {type === "OUTSIDE_CHANGE" ? (
-            DASH
-          ) : ended_at ? (
-            elapsed(started_at, ended_at)
-          ) : (
-            <Since at={started_at} />
-          )}
-        </span>
+        <Time at={started_at} />
+        {showsLength && (
+          <span className="quiet clip">
+            {type === "OUTSIDE_CHANGE" ? (
+              DASH
+            ) : ended_at ? (
+              elapsed(started_at, ended_at)
+            ) : (
+              <Since at={started_at} />
+            )}
+          </span>
+        )}
       </>
     );
     return (

@@ -12,17 +12,22 @@ import { RepairDetail } from "../repairs/RepairDetail";
 
 const OUTCOMES: Record<Outcome, string> = {
   unchanged: "Unchanged: still in the starting state",
-  partial: "Partial: it got only part of the way",
-  unconfirmed: "Unconfirmed: the cluster could not be observed afterwards",
+  partial: "Partial: only some of the change was made",
+  unconfirmed: "Unconfirmed: Penstock could not see the result",
   stuck: "Stuck: it is between two states, and cannot be retried",
 };
 
 /** By error code, where that says more than the outcome. */
 const HEADINGS: Partial<Record<string, string>> = {
-  StillInProgress: "Unconfirmed: the deadline passed with the cluster still at work",
-  ControllerDidNotAnswer: "Unconfirmed: nothing has carried the request out",
-  NotDeleted: "It has not gone",
+  StillInProgress: "Unconfirmed: the cluster was still working when time ran out",
+  ControllerDidNotAnswer: "Unconfirmed: the operator or controller has not acted on the request",
+  NotDeleted: "It has not been deleted",
 };
+
+function stageOf({ ended_at, outcome }: OperationView) {
+  if (!ended_at) return "planned";
+  return outcome ? "attempted" : "made";
+}
 
 export function OperationDetail({ operation }: { operation: OperationView }) {
   const { id, outcome, error_info, advice, note, before, after, steps, remote } = operation;
@@ -52,7 +57,7 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
         </Callout>
       )}
       {note && <Callout tone="quiet">{note}</Callout>}
-      <Differences changes={operation.changes} />
+      <Differences changes={operation.changes} stage={stageOf(operation)} />
       <RepairDetail operation={operation} />
       <div className="operation-detail">
         <ol className="steps" aria-label="Steps">
@@ -86,7 +91,9 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
           <KeptTraces operation={id} />
         ) : (
           <div>
-            <Button onClick={() => setShowsTraces(true)}>Show the traces from before</Button>
+            <Button onClick={() => setShowsTraces(true)}>
+              Show the traces from before this operation
+            </Button>
           </div>
         ))}
     </>

@@ -23,7 +23,8 @@ export function UnconfirmedBanner({
     <div className="bar unconfirmed">
       <Callout tone="warn">
         <p>
-          <b>{standing.error_info?.message}</b> The request stands, and can still take effect.
+          <b>{standing.error_info?.message}</b> The request is still in place, and may take effect
+          later.
         </p>
         {!connection.read_only && (
           <div className="row">

@@ -5,7 +5,6 @@ import type {
   OffsetEdit,
   Offsets,
   PartitionOffsets,
-  StoredOffset,
   TopicPartition,
 } from "../api/bindings";
 import { useBackend } from "../api/queries";
@@ -15,31 +14,38 @@ import { closeDialog, Dialog } from "../common/Dialog";
 import { offset, partitionName } from "../common/format";
 import { columnWidths } from "../common/Grid";
 import { TextField } from "../connections/Field";
+import { CodeEditor } from "../editor/CodeEditor";
+import type { Mark } from "../editor/mark";
 import { OffsetsPreview } from "./OffsetsPreview";
+import { documentOf, editedEntries } from "./sourceOffsets";
 
 interface Form {
   all: string;
   /** By partition name. */
   each: Record<string, string>;
-  /** A source's document, once it has been edited. */
-  text: string | null;
+  /** A source's document once it has been edited, and as it was shown just before. */
+  source: { opened: string; text: string } | null;
 }
 
 /** Asks for the new offsets, and then previews them. */
 export function OffsetsDialog({ connection, name }: { connection: ConnectionView; name: string }) {
   const offsets = useBackend("offsets", { connection: connection.id, name });
-  const [form, setForm] = useState<Form>({ all: "", each: {}, text: null });
+  const [form, setForm] = useState<Form>({ all: "", each: {}, source: null });
   const [edit, setEdit] = useState<OffsetEdit | null>(null);
   if (edit)
     return (
       <OffsetsPreview connection={connection} name={name} edit={edit} back={() => setEdit(null)} />
     );
+  const { asked, error } = offsets.data ? editOf(form, offsets.data) : {};
   const submit = (event: SyntheticEvent) => {
     event.preventDefault();
-    if (offsets.data) setEdit(editOf(form, offsets.data));
+    if (asked) setEdit(asked);
   };
+  const isUntouched = !asked && !error;
+  const typeSource = (shown: string, text: string) =>
+    setForm({ ...form, source: { opened: form.source?.opened ?? shown, text } });
   return (
-    <Dialog title={`Change the offsets of ${name}`} tall wide>
+    <Dialog title={`Change the offsets of ${name}`} tall wide unsaved={!isUntouched}>
       <form className="dialog-form" onSubmit={submit}>
         <div className="dialog-body stack">
           <DataState query={offsets}>
@@ -49,16 +55,16 @@ export function OffsetsDialog({ connection, name }: { connection: ConnectionView
               ) : (
                 <>
                   <p className="quiet">
-                    Edit an offset, or set it to null to clear it. A partition that you remove keeps
-                    its offset.
+                    Edit an offset, or set it to null to clear it. Only the partitions that you edit
+                    are written.
                   </p>
-                  <textarea
-                    className="input code"
-                    aria-label="Offsets as JSON"
-                    rows={14}
-                    spellCheck={false}
-                    value={form.text ?? documentOf(data.offsets)}
-                    onChange={(event) => setForm({ ...form, text: event.target.value })}
+                  <CodeEditor
+                    label="Offsets as JSON"
+                    language="json"
+                    autoFocus
+                    value={form.source?.text ?? documentOf(data.offsets)}
+                    marks={error && [error]}
+                    onChange={(text) => typeSource(documentOf(data.offsets), text)}
                   />
                 </>
               )
@@ -66,8 +72,9 @@ export function OffsetsDialog({ connection, name }: { connection: ConnectionView
           </DataState>
         </div>
         <div className="dialog-foot row">
+          <span className="spacer quiet">{isUntouched && "You have not changed any offset."}</span>
           <Button onClick={closeDialog}>Cancel</Button>
-          <Button type="submit" look="primary">
+          <Button type="submit" look="primary" aria-disabled={!asked}>
             Preview
           </Button>
         </div>
@@ -132,21 +139,19 @@ function Positions({
   );
 }
 
-function editOf({ all, each, text }: Form, offsets: Offsets): OffsetEdit {
-  if (offsets.role === "source") return { edit: "set", text: text ?? documentOf(offsets.offsets) };
-  return {
-    edit: "move",
-    all: all.trim() || null,
-    each: offsets.partitions.flatMap(({ topic, partition }): [TopicPartition, string][] => {
-      const to = each[partitionName({ topic, partition })]?.trim();
-      return to ? [[{ topic, partition }, to]] : [];
-    }),
-  };
-}
-
-/** The entries are JSON already, and are never parsed here, so their numbers stay exact. */
-function documentOf(offsets: StoredOffset[]): string {
-  const entry = ({ partition, offset }: StoredOffset) =>
-    `  {\n    "partition": ${partition},\n    "offset": ${offset}\n  }`;
-  return `[\n${offsets.map(entry).join(",\n")}\n]`;
+/** It has neither an edit nor an error while nothing has been changed. */
+function editOf(form: Form, offsets: Offsets): { asked?: OffsetEdit; error?: Mark } {
+  if (offsets.role === "source") {
+    if (!form.source) return {};
+    const edited = editedEntries(form.source.opened, form.source.text);
+    if ("error" in edited) return edited;
+    const text = `[${edited.entries.join()}]`;
+    return edited.entries.length > 0 ? { asked: { edit: "set", text } } : {};
+  }
+  const all = form.all.trim() || null;
+  const each = offsets.partitions.flatMap(({ topic, partition }): [TopicPartition, string][] => {
+    const to = form.each[partitionName({ topic, partition })]?.trim();
+    return to ? [[{ topic, partition }, to]] : [];
+  });
+  return all === null && each.length === 0 ? {} : { asked: { edit: "move", all, each } };
 }

@@ -45,6 +45,7 @@ export function OffsetsPreview({ connection, name, edit, back }: OffsetsPreviewP
       careful
       ready={plan.isSuccess}
       wide
+      unsaved={back !== undefined}
       back={back}
       run={run}
     >

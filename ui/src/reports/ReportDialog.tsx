@@ -79,7 +79,7 @@ function ReportDialog({
         <p className="spacer quiet">
           Secrets are masked.{" "}
           {gaps > 0 && (
-            <span className="warn">Some of it could not be collected: the report says what. </span>
+            <span className="warn">Some parts could not be collected. The report lists them. </span>
           )}
           {(text.data?.length ?? 0) > LONGEST_PREVIEW && "Only its start is shown here."}
         </p>
@@ -88,7 +88,7 @@ function ReportDialog({
         <CommandButton
           look="primary"
           command={
-            text.data === undefined ? { ...save, unavailable: "It has not been collected." } : save
+            text.data === undefined ? { ...save, unavailable: "The report is not ready." } : save
           }
         />
       </div>

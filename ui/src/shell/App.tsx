@@ -7,7 +7,7 @@ import { useBackend } from "../api/queries";
 import { ClusterPage } from "../cluster/ClusterPage";
 import { Button } from "../common/Button";
 import { Callout, DataState } from "../common/DataState";
-import { useDialog } from "../common/Dialog";
+import { OpenDialog } from "../common/Dialog";
 import { Welcome } from "../connections/Welcome";
 import { MaintenancePage } from "../maintenance/MaintenancePage";
 import { History } from "../operations/History";
@@ -27,7 +27,6 @@ import { ToastStack } from "./ToastStack";
 
 export function App() {
   const connections = useBackend("connections", {});
-  const dialog = useDialog((state) => state.open);
   useCommands(globalCommands);
   return (
     <div className="app">
@@ -35,7 +34,7 @@ export function App() {
       <DataState query={connections}>
         {(saved) => (saved[0] ? <Workspace connections={saved} first={saved[0]} /> : <Welcome />)}
       </DataState>
-      {dialog}
+      <OpenDialog />
       <ToastStack />
     </div>
   );
@@ -81,6 +80,7 @@ function Page({ connection, place }: { connection: ConnectionView; place?: Place
         name={place.name}
         tab={place.tab}
         watched={place.watched}
+        from={place.from}
       />
     );
   if (place?.page === "topic")

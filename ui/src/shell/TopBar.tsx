@@ -11,6 +11,7 @@ import { useNow } from "../common/useNow";
 import { connectionCommands } from "../connections/connectionCommands";
 import { EnvironmentBadge } from "../connections/EnvironmentBadge";
 import { defaultPolicyCommand } from "../watching/RestartPolicy";
+import { deletedCommand } from "../workloads/Deleted";
 import { type Command, MODIFIER, useCommands } from "./commands";
 import { jumpTo } from "./globalCommands";
 import { go } from "./navigation";
@@ -51,7 +52,7 @@ export function useRefresh(connection: string): Command {
 
 /** None for a system that has no topics. */
 export function topicsCommands({ id, kafka, traits }: ConnectionView): Command[] {
-  const unavailable = kafka ? null : "This connection names no Kafka broker.";
+  const unavailable = kafka ? null : "Add a Kafka broker to this connection first.";
   const topics = {
     label: "Topics",
     icon: SquareTerminal,
@@ -80,6 +81,7 @@ export function ConnectionBar({ connection, freshness, children }: ConnectionBar
   const commands = [
     ...(traits.shows_workers ? [cluster] : []),
     ...(traits.restarts && !traits.restarts_by_itself ? [defaultPolicyCommand(connection)] : []),
+    deletedCommand(connection),
     ...Object.values(connectionCommands(connection)),
   ];
   useCommands([refresh, ...topicsCommands(connection), ...commands]);

@@ -68,10 +68,13 @@ function enterList(event: KeyboardEvent): void {
 export function listenForKeys(): void {
   window.addEventListener("keydown", (event) => {
     const key = keyName(event);
+    // A web view may reload on these, which would discard a form.
+    const reloads = key === "F5" || key === `${MODIFIER} R`;
     const isTyping =
       event.target instanceof Element &&
       event.target.matches("input:not([type=checkbox]), textarea, select");
     const isCovered = document.querySelector("[role=dialog], [role=menu]") !== null;
+    if (reloads && isCovered) event.preventDefault();
     if (event.defaultPrevented || event.repeat || isCovered) return;
     if (isTyping && (!key.startsWith(MODIFIER) || key === `${MODIFIER} A`)) return;
     if (key === "ArrowDown" || key === "ArrowUp") enterList(event);

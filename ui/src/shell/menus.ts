@@ -1,17 +1,27 @@
 // The system's menu bar, and the web view's own context menu.
 import { onMenuChoice } from "../api/backend";
 import { useDialog } from "../common/Dialog";
+import { isTextField } from "../common/fields";
 import { perform } from "./commands";
 import { globalCommands } from "./globalCommands";
 import { notify, notifyFailure } from "./toasts";
 
 export function followMenus(): void {
   onMenuChoice(choose).catch(notifyFailure);
-  // Away from text it offers only a browser's Back and Reload, which would discard a form.
-  window.addEventListener("contextmenu", (event) => {
-    const isField = event.target instanceof Element && event.target.matches("input, textarea");
-    if (!isField && getSelection()?.isCollapsed !== false) event.preventDefault();
-  });
+  window.addEventListener("contextmenu", limitContextMenu);
+}
+
+/** Away from text it offers only a browser's Back and Reload, which would discard a form. */
+export function limitContextMenu(event: MouseEvent): void {
+  if (!isTextField(event.target) && !isOnSelection(event)) event.preventDefault();
+}
+
+function isOnSelection({ clientX: x, clientY: y }: MouseEvent): boolean {
+  const selection = getSelection();
+  if (!selection || selection.toString().trim() === "") return false;
+  return [...selection.getRangeAt(0).getClientRects()].some(
+    ({ left, right, top, bottom }) => left <= x && x <= right && top <= y && y <= bottom,
+  );
 }
 
 /** The menu bar names each global command by its label. */

@@ -23,13 +23,23 @@ export interface Opening {
   partition: number | null;
 }
 
+/** The pages that are about all connections. */
+export type GlobalPage = "overview" | "operations" | "maintenance";
+
 export type Place =
   | { page: "list"; connection: string | null }
-  | { page: "workload"; connection: string; name: string; tab: Tab; watched?: Watched }
+  | {
+      page: "workload";
+      connection: string;
+      name: string;
+      tab: Tab;
+      watched?: Watched;
+      from?: GlobalPage;
+    }
   | { page: "cluster"; connection: string }
   | { page: "topics"; connection: string }
   | { page: "topic"; connection: string; topic: string; opening?: Opening; from: Place }
-  | { page: "overview" | "operations" | "maintenance" };
+  | { page: GlobalPage };
 
 export const usePlace = create<{ place: Place }>(() => ({
   place: { page: "list", connection: usePreferences.getState().lastConnection },
@@ -46,7 +56,12 @@ export function openWorkload(
   tab: Tab = "tasks",
   watched?: Watched,
 ): void {
-  go({ page: "workload", connection, name, tab, watched });
+  const { place } = usePlace.getState();
+  // A change of tab must not forget where Escape leads.
+  const isOpen =
+    place.page === "workload" && place.connection === connection && place.name === name;
+  const left = "connection" in place ? undefined : place.page;
+  go({ page: "workload", connection, name, tab, watched, from: isOpen ? place.from : left });
 }
 
 export function openTopic(connection: string, topic: string, opening?: Opening): void {

@@ -7,6 +7,8 @@ export interface Toast {
   title: string;
   text?: string | null;
   action?: { label: string; run: () => void };
+  /** It stays until it is dismissed, because the person may be away when it comes. */
+  stays?: boolean;
 }
 
 const MOST = 3;
@@ -15,10 +17,13 @@ const MILLISECONDS = { good: 4000, quiet: 5000, bad: 15_000 };
 export const useToasts = create<{ toasts: Toast[] }>(() => ({ toasts: [] }));
 
 export function notify(toast: Toast): void {
-  useToasts.setState(({ toasts }) => ({
-    toasts: [...toasts.filter(({ title }) => title !== toast.title), toast].slice(-MOST),
-  }));
-  setTimeout(() => dismiss(toast), MILLISECONDS[toast.tone]);
+  useToasts.setState(({ toasts }) => {
+    const all = [...toasts.filter(({ title }) => title !== toast.title), toast];
+    return {
+      toasts: all.filter(({ stays }, index) => stays === true || index >= all.length - MOST),
+    };
+  });
+  if (!toast.stays) setTimeout(() => dismiss(toast), MILLISECONDS[toast.tone]);
 }
 
 export function notifyFailure(error: unknown): void {

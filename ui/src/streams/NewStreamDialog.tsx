@@ -45,7 +45,7 @@ function NewStreamDialog({ connection }: { connection: ConnectionView }) {
       <TextField label="Name" placeholder="orders" value={typedName} onChange={setName} />
       <TextField
         label="Subject"
-        placeholder={name || "Its name"}
+        placeholder={name || "The same as the name"}
         hint="The NATS subject that it stores."
         value={subject}
         onChange={setSubject}
@@ -65,8 +65,8 @@ function NewStreamDialog({ connection }: { connection: ConnectionView }) {
         </Checkbox>
       </Field>
       <Callout tone="quiet">
-        The server can neither report nor change these two afterwards. Penstock remembers them for
-        the streams that it creates.
+        The two auto-pause settings cannot be changed later. The server does not show them, so
+        Penstock remembers them.
       </Callout>
     </Confirm>
   );

@@ -82,8 +82,8 @@ export function PartitionsDialog({
             ResumeAll
           </Checkbox>
           <small>
-            With it, a publish to any partition wakes all that are paused. Without it, only its own.
-            The stream keeps the choice of its latest pause.
+            If this is on, a message to any partition wakes every paused partition. If it is off, a
+            message wakes only its own. The latest pause decides.
           </small>
         </Field>
       )}

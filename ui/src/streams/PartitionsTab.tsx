@@ -4,9 +4,10 @@ import { Lock, LockOpen } from "lucide-react";
 
 import type { ConnectionView, PartitionView, ReadOnly, WorkloadDetail } from "../api/bindings";
 import { CommandButton } from "../common/Button";
-import { DASH, offset, time } from "../common/format";
+import { DASH, offset } from "../common/format";
 import { StatusBadge } from "../common/StatusBadge";
 import { Table } from "../common/Table";
+import { Time, TIME_WIDTH } from "../common/Time";
 import { actionCommand } from "../workloads/actions";
 import { Details } from "../workloads/TasksTab";
 
@@ -18,7 +19,7 @@ const COLUMNS: [string, string][] = [
   ["In sync", "minmax(0, auto)"],
   ["Newest offset", "auto"],
   ["Committed", "auto"],
-  ["Last message", "minmax(0, auto)"],
+  ["Last message", `minmax(${TIME_WIDTH}, auto)`],
   ["", "max-content"],
 ];
 
@@ -76,7 +77,7 @@ function Publishing({ readOnly }: { readOnly: ReadOnly }) {
     </span>
   ) : (
     <span className="row warn">
-      <LockOpen aria-hidden /> Read-only has lapsed
+      <LockOpen aria-hidden /> No longer read-only
     </span>
   );
 }
@@ -86,6 +87,6 @@ function LastMessage({
 }: {
   partition: PartitionView;
 }) {
-  if (last_message_at) return time(last_message_at);
-  return <span className="quiet">{newest_offset ? "Before its leader started" : DASH}</span>;
+  if (last_message_at) return <Time at={last_message_at} />;
+  return <span className="quiet">{newest_offset ? "Unknown" : DASH}</span>;
 }

@@ -18,7 +18,7 @@ type StartKind = keyof typeof STARTS;
 const EXAMPLES: Partial<Record<StartKind, string>> = {
   offset: "81207",
   time: "2026-03-01 14:00, or 2h ago",
-  group: "Its name",
+  group: "Name",
 };
 
 /** What the system calls a position that a reader keeps under a name. */

@@ -41,7 +41,7 @@ export function Results({ query, firstPace, fromEarliest }: ResultsProps) {
   );
   const commands = {
     more: {
-      label: "Read on",
+      label: "Load more",
       icon: ChevronDown,
       key: "]",
       run: () => setPace("page"),
@@ -90,7 +90,7 @@ export function Results({ query, firstPace, fromEarliest }: ResultsProps) {
       {reading && <Remarks reading={reading} />}
       {!reading && !problem && pace !== "idle" && <Loading />}
       {reading && !last && !isBehind && (
-        <Empty title={reading.read > 0 ? "Nothing matches" : "No records from there"}>
+        <Empty title={reading.read > 0 ? "Nothing matches" : "No records from this starting point"}>
           {isLive && <p>New records appear here as they arrive.</p>}
           {fromEarliest && (
             <div>
@@ -143,7 +143,7 @@ function Remarks({ reading: { notes, unjudged, unjudgedReason, dropped } }: { re
   const remarks = [
     ...notes.slice(0, 3),
     unjudgedReason &&
-      `${count(unjudged, "record")} could not be judged, and did not match. For the first, ${unjudgedReason}.`,
+      `${count(unjudged, "record")} could not be searched. For the first, ${unjudgedReason}.`,
     dropped > 0 &&
       `The first ${count(dropped, "record")} are no longer shown. Export still has them.`,
   ].filter(Boolean);

@@ -36,7 +36,7 @@ export function TopicsPage({ connection }: { connection: ConnectionView }) {
             all.length > 0 ? (
               <Table connection={connection.id} topics={all} />
             ) : (
-              <Empty title="No topics">The broker shows this client none.</Empty>
+              <Empty title="No topics">The broker has none, or this login may not see them.</Empty>
             )
           }
         </DataState>

@@ -25,9 +25,9 @@ export function AtStake({ connection, names, stopping = false }: AtStakeProps) {
         )}
         {soonest && <ExpiryText expiry={soonest} />}
         <p>
-          A sink's lag grows meanwhile. Records that leave the topic's retention before it resumes
-          are never delivered.{" "}
-          {error && `When that can begin is unknown: ${problemOf(error).message}`}
+          Lag will grow while the sink is not reading. Records that expire from the topic before it
+          resumes will never be delivered.{" "}
+          {error && `Penstock cannot tell when they will expire: ${problemOf(error).message}`}
         </p>
       </Callout>
     </div>

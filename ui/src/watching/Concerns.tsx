@@ -44,10 +44,10 @@ const ADVICE: Partial<Record<Concern["kind"], string>> = {
   stuck: "No retry is possible. Open a case, and attach this connector's report.",
   stalled: "It is probably blocked on its target. Read the worker's log, or restart it.",
   "task-missing":
-    "Its worker has probably died. Connect says RUNNING until it gives the task to another.",
+    "Its worker has probably died. Connect shows RUNNING until it moves the task to another worker.",
   "restarts-used-up": "Fix the cause, then restart the failed tasks.",
-  "not-reconciled": "Nothing that is asked of it takes effect until that is put right.",
-  "host-not-ready": "The states below are from before, and may no longer hold.",
+  "not-reconciled": "Changes will have no effect until this is fixed.",
+  "host-not-ready": "The states below may be out of date.",
   "request-left": "",
   unhealthy: "",
   "restarted-recently": "It may have failed again since the operator last looked.",

@@ -27,7 +27,7 @@ export function LagTab({ connection, name }: { connection: ConnectionView; name:
                 <b>{data.outlook}</b>
               ) : (
                 <span className="quiet">
-                  A direction shows after{" "}
+                  The trend will show after{" "}
                   {connection.traits.uses_kafka ? "two commit intervals" : "two minutes"}.
                 </span>
               )}
@@ -41,7 +41,7 @@ export function LagTab({ connection, name }: { connection: ConnectionView; name:
             />
           ) : (
             <Empty title="No history yet">
-              It is recorded while the app or penstock supervise runs.
+              Lag is recorded while the app or penstock supervise runs.
             </Empty>
           )}
         </>

@@ -71,7 +71,7 @@ export function OverviewPage({ connections }: { connections: ConnectionView[] })
     auto_restarted,
     <span key="blind" className="quiet">
       {workloads === null
-        ? "Nothing: it has not answered."
+        ? "Nothing, because the cluster has not answered."
         : blind_spot
           ? `States only. ${blind_spot}`
           : watched(connections.find(({ id }) => id === connection))}
@@ -98,7 +98,7 @@ export function OverviewPage({ connections }: { connections: ConnectionView[] })
                 <Empty
                   title={
                     covered.some((it) => it.workloads === null)
-                      ? "Waiting for answers"
+                      ? "Waiting for the clusters to answer"
                       : "Nothing needs attention"
                   }
                 >

@@ -23,8 +23,8 @@ export function WhoRestarts({ connection }: { connection: ConnectionView }) {
   if (connection.traits.restarts_by_itself)
     return (
       <Callout tone="quiet">
-        It is set on the resource. The operator restarts what has failed when it next reconciles,
-        which can be two minutes later. Penstock restarts nothing here.
+        This is a setting of the Kubernetes resource. The operator restarts what has failed when it
+        next reconciles, which can be two minutes later. Penstock restarts nothing here.
       </Callout>
     );
   return (
@@ -80,7 +80,8 @@ export function PolicyDialog({
     >
       <Target connection={connection} />
       <p>
-        Failed parts are restarted at once, then after waits that grow from 2 to 60 minutes.
+        Failed connectors and tasks are restarted at once, then after waits that grow from 2 to 60
+        minutes.
         {name === null && " This applies to every connector that has no setting of its own."}
       </p>
       <Field label="Auto-restart">
@@ -100,7 +101,7 @@ export function PolicyDialog({
                 checked={policy.only_if_it_helps}
                 onChange={(only_if_it_helps) => change({ only_if_it_helps })}
               >
-                Only when the diagnosis says that it can help
+                Only when a restart is likely to help
               </Checkbox>
             </Field>
           )}

@@ -46,7 +46,7 @@ export function useBadRecords(connection: string, name: string, failure: string 
   };
 }
 
-type Search = ReturnType<typeof useBadRecords>;
+export type Search = ReturnType<typeof useBadRecords>;
 
 export function SearchProgress({ search: { isSearching, left, stop } }: { search: Search }) {
   if (!isSearching)
@@ -63,8 +63,9 @@ export function SearchProgress({ search: { isSearching, left, stop } }: { search
   );
 }
 
+/** Says which record is bad. */
 export function BadRecords({ search, inspect }: { search: Search; inspect: Inspect }) {
-  const { found, read, left, notes, candidates, isSearching, problem } = search;
+  const { found, read, left, candidates, isSearching, problem } = search;
   const [first, ...others] = found;
   const link = (text: string, at: TopicPartition, offset: Offset) => (
     <button
@@ -84,26 +85,23 @@ export function BadRecords({ search, inspect }: { search: Search; inspect: Inspe
       range,
       range.from,
     );
-  const good = first?.good_records_before ?? 0;
   return (
     <div className="bad-records" role="group" aria-label="Bad records">
       {first && (
         <p>
           {first.evidence === "forecast" ? "The bad record is probably" : "The bad record is"}{" "}
-          {bad(first)}. {first.reason}.{" "}
-          {good > 0 &&
-            `${count(good, "good record")} before it ${good === 1 ? "has" : "have"} not been committed.`}
+          {bad(first)}.
         </p>
       )}
       {others.length > 0 && (
         <p className="links">
-          {found.length} of {count(read, "waiting record")} checked are bad. Next:{" "}
+          {found.length} of the {count(read, "record")} checked are bad. The next are:{" "}
           {others.slice(0, MOST_LISTED).map(bad)}
         </p>
       )}
       {!first && !isSearching && !problem && !left && candidates.length > 0 && (
         <p className="links">
-          Penstock cannot tell which record is bad without running the sink. It is normally among:{" "}
+          Penstock cannot tell which record is bad without running the sink. It is probably one of:{" "}
           {candidates.slice(0, MOST_LISTED * 2).map(among)}
         </p>
       )}
@@ -113,7 +111,23 @@ export function BadRecords({ search, inspect }: { search: Search; inspect: Inspe
           The records could not be checked. {problem.message} {problem.remedy}
         </p>
       )}
-      {notes.length > 0 && <p className="quiet caveats">{notes.join(" ")}</p>}
     </div>
+  );
+}
+
+/** Says why the record is bad, and what the search could not check. */
+export function BadRecordDetail({ search: { found, notes } }: { search: Search }) {
+  const [first] = found;
+  const good = first?.good_records_before ?? 0;
+  return (
+    <>
+      {first && <p>{first.reason}.</p>}
+      {good > 0 && (
+        <p>
+          {count(good, "good record")} before it {good === 1 ? "has" : "have"} not been committed.
+        </p>
+      )}
+      {notes.length > 0 && <p className="quiet">{notes.join(" ")}</p>}
+    </>
   );
 }

@@ -6,8 +6,9 @@ import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
 import { DataState, Empty } from "../common/DataState";
 import { ExpandableList, ExpandableRow } from "../common/Expandable";
-import { capitalise, count, DASH, partitionName, time } from "../common/format";
+import { capitalise, count, DASH, partitionName } from "../common/format";
 import { type Column, Grid } from "../common/Grid";
+import { Time, TIME_WIDTH } from "../common/Time";
 import { Trace } from "../common/Trace";
 import { openTopic, type Watched } from "../shell/navigation";
 
@@ -15,7 +16,7 @@ const COLUMNS: [string, string][] = [
   ["Error", "minmax(0, 3fr)"],
   ["Stage", "minmax(100px, 1fr)"],
   ["Records", "100px"],
-  ["Latest", "minmax(70px, 0.8fr)"],
+  ["Latest", `minmax(${TIME_WIDTH}, 0.8fr)`],
 ];
 
 interface DeadLettersTabProps {
@@ -31,8 +32,8 @@ export function DeadLettersTab({ connection, name, watch }: DeadLettersTabProps)
       {({ topic, groups, notes }) =>
         topic === null ? (
           <Empty title="No dead-letter topic">
-            With errors.deadletterqueue.topic.name set, the records that this sink's converters or
-            transforms refuse would be listed here.
+            Set errors.deadletterqueue.topic.name, and the records that this sink's converters or
+            transforms reject will be listed here.
           </Empty>
         ) : (
           <>
@@ -42,7 +43,7 @@ export function DeadLettersTab({ connection, name, watch }: DeadLettersTabProps)
                 Topic <code>{topic}</code>. {notes.join(" ")}
               </p>
               <Button look="plain" icon={RefreshCw} onClick={() => void letters.refetch()}>
-                Read again
+                Refresh
               </Button>
               <Button
                 look="plain"
@@ -68,7 +69,7 @@ function Groups({
   if (groups.length === 0)
     return (
       <div className="scroll">
-        <Empty title="No dead letters">The topic holds none from this sink.</Empty>
+        <Empty title="No dead letters">The dead-letter topic has no records from this sink.</Empty>
       </div>
     );
   return (
@@ -79,7 +80,7 @@ function Groups({
           <>
             <span className="clip quiet">{capitalise(group.stage ?? DASH)}</span>
             <span className="clip">{count(group.letters.length, "record")}</span>
-            <span className="clip">{latest ? time(latest) : DASH}</span>
+            <Time at={latest} />
           </>
         );
         return (
@@ -122,8 +123,8 @@ function Group({
     },
     {
       header: "Time",
-      width: "minmax(64px, 0.7fr)",
-      cell: ({ timestamp }) => (timestamp ? time(timestamp) : DASH),
+      width: `minmax(${TIME_WIDTH}, 0.7fr)`,
+      cell: ({ timestamp }) => <Time at={timestamp} />,
     },
     { header: "Task", width: "36px", right: true, cell: ({ task }) => task ?? DASH },
     { header: "Copies", width: "48px", right: true, cell: ({ copies }) => copies },
@@ -134,7 +135,7 @@ function Group({
     },
     {
       header: "",
-      width: "44px",
+      width: "72px",
       cell: ({ id }) => (
         <button
           type="button"
@@ -147,7 +148,7 @@ function Group({
             })
           }
         >
-          Letter
+          Dead letter
         </button>
       ),
     },
@@ -168,7 +169,7 @@ function Group({
       {group.trace &&
         (showsTrace ? (
           <Trace
-            caption={`One letter's trace, from ${group.class ?? "the sink"}`}
+            caption={`The trace of one dead letter, from ${group.class ?? "the sink"}`}
             text={group.trace}
           />
         ) : (

@@ -1,9 +1,18 @@
+import { ChevronDown, ChevronRight } from "lucide-react";
+import { type ReactNode, useState } from "react";
+
 import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { Button, CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
 import { capitalise, count } from "../common/format";
 import type { Command } from "../shell/commands";
-import { BadRecords, type Inspect, useBadRecords } from "./BadRecords";
+import {
+  BadRecordDetail,
+  BadRecords,
+  type Inspect,
+  type Search,
+  useBadRecords,
+} from "./BadRecords";
 import { failedParts, type FailureGroup, groupFailures } from "./failures";
 
 const MOST_GROUPS = 2;
@@ -14,24 +23,28 @@ interface FailureBannerProps {
   showTrace: (part: PartView) => void;
   inspect: Inspect;
   recover: Command;
+  /** One line, which leaves the room to the console. */
+  isBrief: boolean;
 }
 
+/** Says what broke, on which record, and the next step. Everything else is folded away. */
 export function FailureBanner({
   connection: { id, traits },
   detail,
   showTrace,
   inspect,
   recover,
+  isBrief,
 }: FailureBannerProps) {
   const groups = groupFailures(failedParts(detail));
   const aboutRecords =
     detail.role === "sink" ? groups.find(({ diagnosis }) => diagnosis?.about_a_record) : undefined;
   const search = useBadRecords(id, detail.name, aboutRecords?.headline);
-  const [bad, candidate] = [search.found[0], search.candidates[0]];
-  const place = bad ?? candidate;
+  const place = search.found[0] ?? search.candidates[0];
   // A graph, or a table of partitions, says it better.
   const note = detail.note && traits.uses_kafka && <p>{capitalise(detail.note)}.</p>;
-  if (groups.length === 0)
+  const [first] = groups;
+  if (!first)
     return (
       note && (
         <div className="bar">
@@ -39,49 +52,107 @@ export function FailureBanner({
         </div>
       )
     );
+
+  const recoverFrom = (group: FailureGroup) => {
+    if (group === aboutRecords)
+      return (
+        <CommandButton
+          look="primary"
+          command={{ ...recover, label: "Recover without losing good records…" }}
+        />
+      );
+    const mayBeARecord =
+      !aboutRecords && detail.role === "sink" && group.diagnosis?.cause === "unknown";
+    return (
+      mayBeARecord && <CommandButton command={{ ...recover, label: "Look for a bad record…" }} />
+    );
+  };
+  if (isBrief) {
+    const group = aboutRecords ?? first;
+    return (
+      <div className="bar failure brief">
+        <Callout tone="bad">
+          <h2 className="clip spacer" title={group.headline}>
+            {subjectOf(group.parts)}: {group.headline}
+          </h2>
+          {recoverFrom(group)}
+        </Callout>
+      </div>
+    );
+  }
   return (
-    <div className="bar failure">
+    <div className="bar failure causes">
       <Callout tone="bad">
-        {groups.slice(0, MOST_GROUPS).map(({ parts, diagnosis, headline }) => (
-          <section key={headline} className="stack">
-            <h2 className="cause">
-              {subjectOf(parts)}: {headline}
-            </h2>
-            {headline === aboutRecords?.headline && (
-              <BadRecords search={search} inspect={inspect} />
+        {groups.slice(0, MOST_GROUPS).map((group) => (
+          <Cause
+            key={group.headline}
+            group={group}
+            search={group === aboutRecords ? search : undefined}
+            inspect={inspect}
+          >
+            {recoverFrom(group)}
+            {group === aboutRecords && place && (
+              <Button onClick={() => inspect(place)}>Inspect in Console</Button>
             )}
-            {diagnosis && (
-              <p className="advice">
-                {diagnosis.next_step} <span className="quiet">{diagnosis.restart_advice}</span>
-              </p>
+            {group.parts[0].trace && !traits.has_flows && (
+              <Button onClick={() => showTrace(group.parts[0])}>Show trace</Button>
             )}
-            <div className="row">
-              {headline === aboutRecords?.headline && (
-                <CommandButton
-                  look="primary"
-                  command={{ ...recover, label: "Recover without losing good records…" }}
-                />
-              )}
-              {!aboutRecords && detail.role === "sink" && diagnosis?.cause === "unknown" && (
-                <CommandButton command={{ ...recover, label: "Look for a bad record…" }} />
-              )}
-              {headline === aboutRecords?.headline && place && (
-                <Button onClick={() => inspect(place)}>Inspect in Console</Button>
-              )}
-              {parts[0].trace && !traits.has_flows && (
-                <Button onClick={() => showTrace(parts[0])}>Show trace</Button>
-              )}
-            </div>
-          </section>
+          </Cause>
         ))}
         {groups.length > MOST_GROUPS && (
           <p className="quiet">
-            The first tab has {count(groups.length - MOST_GROUPS, "other cause")}.
+            The first tab lists {count(groups.length - MOST_GROUPS, "other cause")}.
           </p>
         )}
         {note}
       </Callout>
     </div>
+  );
+}
+
+interface CauseProps {
+  group: FailureGroup;
+  /** Given if particular records cause it. */
+  search?: Search;
+  inspect: Inspect;
+  /** Its buttons. */
+  children: ReactNode;
+}
+
+function Cause({ group: { parts, diagnosis, headline }, search, inspect, children }: CauseProps) {
+  const [isUnfolded, setUnfolded] = useState(false);
+  // Recover is the next step for a few bad records among good ones. Otherwise the advice is.
+  const bad = search?.found.length ?? 0;
+  const isForRecover = search !== undefined && bad > 0 && (bad === 1 || bad < search.read);
+  const advice = diagnosis && <p>{diagnosis.next_step}</p>;
+  return (
+    <section className="stack">
+      <h2 className="cause">
+        {subjectOf(parts)}: {headline}
+      </h2>
+      {search && <BadRecords search={search} inspect={inspect} />}
+      {!isForRecover && advice}
+      <div className="row">
+        {children}
+        {diagnosis && (
+          <Button
+            look="plain"
+            icon={isUnfolded ? ChevronDown : ChevronRight}
+            aria-expanded={isUnfolded}
+            onClick={() => setUnfolded(!isUnfolded)}
+          >
+            Details
+          </Button>
+        )}
+      </div>
+      {isUnfolded && (
+        <div>
+          {search && <BadRecordDetail search={search} />}
+          {isForRecover && advice}
+          <p>{diagnosis?.restart_advice}</p>
+        </div>
+      )}
+    </section>
   );
 }
 

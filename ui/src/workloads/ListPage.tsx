@@ -102,7 +102,7 @@ function Contents({ connection, list }: { connection: ConnectionView; list: Work
       )}
       {rows.length === 0 ? (
         <Empty title={`No ${connection.traits.noun}s`}>
-          The cluster answered, and it has none. New ones appear here by themselves.
+          This cluster has none. New ones will appear here.
           {creatingCommands(connection).map((command) => (
             <div key={command.label} className="row">
               <CommandButton command={command} />
@@ -162,7 +162,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
       unavailable: whyNotWritable(connection),
       run: () => openDialog(<BulkDialog connection={connection} names={[]} action="pause" />),
     },
-    maintenanceCommand(connection, several),
+    maintenanceCommand(connection, chosen.map(nameOf)),
   ];
   const own = [
     ...creatingCommands(connection),
@@ -185,7 +185,7 @@ function Table({ connection, rows }: { connection: ConnectionView; rows: Workloa
           <CommandButton key={command.label} command={command} iconOnly={first !== undefined} />
         ))}
         <CommandMenu commands={onMany}>
-          <Button icon={Ellipsis} aria-label="Many at once" />
+          <Button icon={Ellipsis} aria-label="Bulk actions" />
         </CommandMenu>
       </div>
       <div className="bar row filters">

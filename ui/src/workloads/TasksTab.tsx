@@ -7,7 +7,7 @@ import { Trace } from "../common/Trace";
 import { actionCommand } from "./actions";
 
 const COLUMNS: [string, string][] = [
-  ["Part", "120px"],
+  ["Task", "120px"],
   ["State", "130px"],
   ["Worker", "minmax(120px, 1fr)"],
   ["Cause", "minmax(0, 3fr)"],
@@ -20,9 +20,11 @@ interface TasksTabProps {
   /** The ids of the parts that are expanded. */
   open: string[];
   setOpen: (open: string[]) => void;
+  /** The part whose trace was last asked for. */
+  sought?: { part: string };
 }
 
-export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
+export function TasksTab({ connection, detail, open, setOpen, sought }: TasksTabProps) {
   return (
     <ExpandableList label="Tasks" columns={COLUMNS}>
       {[detail.own, ...detail.tasks].map((part) => (
@@ -30,6 +32,7 @@ export function TasksTab({ connection, detail, open, setOpen }: TasksTabProps) {
           key={part.id}
           title={part.label}
           open={open.includes(part.id)}
+          sought={sought?.part === part.id ? sought : undefined}
           toggle={() =>
             setOpen(
               open.includes(part.id) ? open.filter((id) => id !== part.id) : [...open, part.id],
@@ -82,6 +85,10 @@ function PartDetail({
   if (!trace) return <p className="quiet">No trace. {log}</p>;
   return (
     <>
+      <p className="wrap">
+        <b>Root cause</b> {root_cause}
+      </p>
+      <Trace caption={log} text={trace} />
       {diagnosis && (
         <p className="wrap">
           <b>{diagnosis.summary}</b>
@@ -89,12 +96,6 @@ function PartDetail({
           {diagnosis.next_step} {diagnosis.restart_advice}
         </p>
       )}
-      <p className="wrap">
-        <b>Root cause</b>
-        <br />
-        {root_cause}
-      </p>
-      <Trace caption={log} text={trace} />
     </>
   );
 }

@@ -6,7 +6,7 @@ import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, STILL_LOOKING, useBackend } from "../api/queries";
 import { Button, CommandMenu } from "../common/Button";
-import { Callout, DataState, Stale } from "../common/DataState";
+import { DataState, Stale } from "../common/DataState";
 import { capitalise, partitionName } from "../common/format";
 import { Name } from "../common/Name";
 import { StatusBadge } from "../common/StatusBadge";
@@ -19,7 +19,7 @@ import { repairCommands } from "../repairs/commands";
 import { LeftOnAlert, RepairBanner } from "../repairs/RepairBanner";
 import { reportCommand } from "../reports/ReportDialog";
 import { useCommands } from "../shell/commands";
-import { go, openWorkload, type Tab, type Watched } from "../shell/navigation";
+import { type GlobalPage, go, openWorkload, type Tab, type Watched } from "../shell/navigation";
 import { ConnectionBar } from "../shell/TopBar";
 import { MessagesTab } from "../streams/MessagesTab";
 import { PartitionsTab } from "../streams/PartitionsTab";
@@ -32,6 +32,7 @@ import type { Inspect } from "./BadRecords";
 import { BrokerWarning } from "./BrokerWarning";
 import { ConfigTab } from "./ConfigTab";
 import { DeadLettersTab } from "./DeadLettersTab";
+import { Deleted } from "./Deleted";
 import { FailureBanner } from "./FailureBanner";
 import { remember } from "./listViews";
 import { only } from "./marking";
@@ -45,9 +46,11 @@ interface WorkloadPageProps {
   name: string;
   tab: Tab;
   watched?: Watched;
+  /** Where Escape leads, if not to the list. */
+  from?: GlobalPage;
 }
 
-export function WorkloadPage({ connection, name, tab, watched }: WorkloadPageProps) {
+export function WorkloadPage({ connection, name, tab, watched, from }: WorkloadPageProps) {
   const detail = useBackend("workload", { connection: connection.id, name }, STILL_LOOKING);
   // The list tells only the newest of a system's own operations in full, and can miss a quick one.
   useBackend(
@@ -56,7 +59,14 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
     { ...ONCE, enabled: connection.traits.keeps_operations, refetchInterval: 30_000 },
   );
   const back = () => go({ page: "list", connection: connection.id });
-  useCommands([{ label: "Back to the list", icon: ArrowLeft, key: "Escape", run: back }]);
+  useCommands([
+    {
+      label: from ? `Back to ${capitalise(from)}` : "Back to the list",
+      icon: ArrowLeft,
+      key: "Escape",
+      run: from ? () => go({ page: from }) : back,
+    },
+  ]);
   // The list's shortcuts must act on the connector that was just left, however it was reached.
   useEffect(() => remember(connection.id, { marking: only(name) }), [connection.id, name]);
   const isGone = detail.error && problemOf(detail.error).code === "not-found";
@@ -73,7 +83,7 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
       </ConnectionBar>
       <div className={`fill ${detail.data?.freshness.stale ? "stale" : ""}`}>
         {isGone ? (
-          <Gone connection={connection} name={name} back={back} />
+          <Deleted connection={connection} name={name} back={back} />
         ) : (
           <DataState query={detail}>
             {(data) => (
@@ -82,39 +92,6 @@ export function WorkloadPage({ connection, name, tab, watched }: WorkloadPagePro
           </DataState>
         )}
       </div>
-    </>
-  );
-}
-
-function Gone({
-  connection: { id: connection, traits },
-  name,
-  back,
-}: {
-  connection: ConnectionView;
-  name: string;
-  back: () => void;
-}) {
-  const isComing = useBackend("running_operations", {}).data?.some(
-    (running) =>
-      running.connection === connection &&
-      running.workload === name &&
-      ["CREATE", "RECREATE"].includes(running.type),
-  );
-  if (isComing) return <History connection={connection} workload={name} />;
-  return (
-    <>
-      <div className="bar above-head">
-        <Callout tone="warn">
-          <p>
-            <b>The cluster no longer has this {traits.noun}.</b> Its history is below.
-          </p>
-          <div className="row">
-            <Button onClick={back}>Back to the list</Button>
-          </div>
-        </Callout>
-      </div>
-      <History connection={connection} workload={name} />
     </>
   );
 }
@@ -128,6 +105,7 @@ function Contents({
   const { name } = detail;
   const show = (tab: Tab, watched?: Watched) => openWorkload(connection.id, name, tab, watched);
   const [openParts, setOpenParts] = useState<string[]>([]);
+  const [sought, setSought] = useState<{ part: string }>();
   const { traits } = connection;
   const tabs = tabsOf(traits, detail.role);
   const repairs = repairCommands(connection, detail);
@@ -156,6 +134,7 @@ function Contents({
   ]);
   const showTrace = (part: PartView) => {
     setOpenParts([part.id]);
+    setSought({ part: part.id });
     show("tasks");
   };
   const inspect: Inspect = (record) => show("offsets", record);
@@ -190,6 +169,7 @@ function Contents({
           showTrace={showTrace}
           inspect={inspect}
           recover={repairs.recover}
+          isBrief={watched !== undefined}
         />
       )}
       {traits.is_declarative && <UnconfirmedBanner connection={connection} name={name} />}
@@ -217,6 +197,7 @@ function Contents({
               detail={detail}
               open={openParts}
               setOpen={setOpenParts}
+              sought={sought}
             />
           )}
         </Tabs.Content>

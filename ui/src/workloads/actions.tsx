@@ -66,7 +66,7 @@ export const WORDING: Record<PlainAction, Wording> = {
     label: "Restart Failed Tasks",
     icon: RotateCw,
     key: "r",
-    question: (name) => `Restart the failed parts of ${name}?`,
+    question: (name) => `Restart what has failed in ${name}?`,
   },
   "restart-part": {
     label: "Restart task",
@@ -169,7 +169,7 @@ export function actionCommand(
     icon,
     key,
     run,
-    unavailable: allowed ? allowed.reason : "Its state is still being read.",
+    unavailable: allowed ? allowed.reason : "Its state is still loading.",
   };
 }
 

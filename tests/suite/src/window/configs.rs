@@ -35,8 +35,8 @@ async fn a_connector_is_edited_past_a_conflict_cloned_and_deleted_by_name() -> R
     window.fill("buffer.records", "7").await?;
     lab().rest(Method::PATCH, &["reconfigured", "config"], Some(&json!({ "theirs": "1" }))).await?;
     window.click("Review…").await?;
-    window.see(DIALOG, "Changed meanwhile: + theirs = 1").await?;
-    window.click("Put my edits on top").await?;
+    window.see(DIALOG, "Changed since you opened it: + theirs = 1").await?;
+    window.click("Apply my edits to the new config").await?;
     window.click("Review…").await?;
     window.see(DIALOG, "+ buffer.records = 7 Masked values keep").await?;
     window.click("Save").await?;

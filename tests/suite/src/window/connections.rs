@@ -86,7 +86,7 @@ async fn without_a_keychain_a_secret_lasts_until_the_app_quits() -> Result<()> {
     assert!(!occurs_in(home.folder(), "MARKER")?);
 
     let window = Window::open(home.folder(), &[]).await?;
-    window.see("main", "The login needs its secret").await?;
+    window.see("main", "The password or key is missing").await?;
     window.click("Edit connection").await?;
     window.fill("Token", "MARKER").await?;
     window.click("Save").await?;
@@ -148,5 +148,5 @@ async fn a_secured_cluster_is_set_up_from_its_files_tested_step_by_step_and_shar
     window.see(DIALOG, "Import 1 connection? DEV NOT VERIFIED secured").await?;
     window.see(DIALOG, "logs in with your ADMIN").await?;
     window.click("Import").await?;
-    window.see("main", "The login needs its secret").await
+    window.see("main", "The password or key is missing").await
 }

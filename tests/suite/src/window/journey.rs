@@ -50,6 +50,7 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     window.jump_to("payments-ledger").await?;
     window.see(".failure", "Task 0: A record is not valid JSON").await?;
     window.see(".failure", "The bad record is payments[0] at 122").await?;
+    window.click("Details").await?;
     window.see(".failure", "2 good records before it").await?;
     window.click("Restart Failed Tasks").await?;
     window.see(DIALOG, "A restart will fail again until this is fixed").await?;
@@ -58,6 +59,9 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     window.see(".line.fault[aria-selected=true]", "id=122").await?;
     window.see(RECORD, "JsonConverter cannot read the value: unexpected “i” at byte 0").await?;
     window.check_accessibility().await?;
+    window.shrink().await?;
+    window.see_in_view(".failure [aria-label^=Recover]").await?;
+    window.resize(1440, 900)?;
     window.click("Close the console").await?;
     window.click("Show trace").await?;
     window.see(".expansion", "Root cause JsonParseException: Unrecognized token 'id'").await?;

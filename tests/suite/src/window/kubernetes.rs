@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{DIALOG, HEADING, LIST, OPERATIONS};
 use penstock_support::kubernetes::{Connectors, Pipelines};
 use penstock_support::lab;
-use penstock_support::window::Window;
+use penstock_support::window::{QUESTION, Window};
 
 const GRAPH: &str = "[aria-label=Graph]";
 const STEPS: &str = "[aria-label='Steps of the pause']";
@@ -80,11 +80,17 @@ async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
     window.click("Edit YAML…").await?;
     window.click("Import file…").await?;
     window.open_file(&site.cli.folder().join("new.yaml")).await?;
-    let typed =
-        async || window.script("return document.querySelector('textarea').value", &[]).await;
-    window
-        .eventually("the file", async || Ok(typed().await?.to_string().contains("shop/cat")))
-        .await?;
+    window.see(".cm-content", "shop/cat").await?;
+    window.click("YAML").await?;
+    window.press(&["ctrl+End"])?;
+    window.write("]")?;
+    window.see(".code-errors", "Line").await?;
+    window.press(&["Escape"])?;
+    window.click("Keep editing").await?;
+    window.see_none(QUESTION).await?;
+    window.see(".cm-focused", "shop/cat").await?;
+    window.press(&["ctrl+z"])?;
+    window.see_none(".code-errors p").await?;
     window.click("Review…").await?;
     window.see(DIALOG, "Delete and recreate. It loses sum.").await?;
     window.click("Recreate").await?;

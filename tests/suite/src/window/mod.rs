@@ -3,6 +3,7 @@
 mod configs;
 mod connections;
 mod console;
+mod editors;
 mod faults;
 mod frame;
 mod journey;
@@ -11,6 +12,7 @@ mod liftbridge;
 mod list;
 mod msk;
 mod repairs;
+mod small;
 mod topics;
 mod watching;
 

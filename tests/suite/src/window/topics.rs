@@ -32,7 +32,7 @@ async fn a_topic_is_tailed_searched_and_exported() -> Result<()> {
 
     window.click("Earliest").await?;
     window.see(RESULTS, "500 records, 2,501 to go").await?;
-    window.click("Read on").await?;
+    window.click("Load more").await?;
     window.see(RESULTS, "1,000 records, 2,001 to go").await?;
 
     window.fill("Filter", ".total >").await?;
