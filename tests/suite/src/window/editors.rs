@@ -59,7 +59,8 @@ async fn the_json_view_marks_errors_and_keeps_a_mask_whole() -> Result<()> {
     config["zz.password"] = json!("********");
     config["pasted"] = json!(1);
     window.write(&json!({ "name": "as-json", "config": config }).to_string())?;
-    window.see(EDITOR, "as-json\"}").await?;
+    window.see(EDITOR, "pasted").await?;
+    window.see(".dialog-foot [aria-disabled=false]", "Review").await?;
     window.click("Review…").await?;
     window.see("[aria-label=Changes]", "+ pasted = 1").await?;
     window.screen.run("xdotool", &["mousemove", "20", "300", "click", "1"])?;
@@ -77,7 +78,7 @@ async fn a_secret_is_replaced_and_is_asked_for_again_to_recreate_a_deleted_conne
 {
     let (home, window) = editor_of("reborn").await?;
     window.click("Replace zz.password").await?;
-    window.write("SECOND")?;
+    window.fill("zz.password", "SECOND").await?;
     window.see(DIALOG, "The secret will be replaced.").await?;
     window.click("Review…").await?;
     window.see("[aria-label=Changes]", "zz.password: the secret will be replaced").await?;
@@ -97,7 +98,7 @@ async fn a_secret_is_replaced_and_is_asked_for_again_to_recreate_a_deleted_conne
     window.fill("Find or add a key", "zz.password").await?;
     window.see(DIALOG, "The secret is missing").await?;
     window.click("Replace zz.password").await?;
-    window.write("THIRD")?;
+    window.fill("zz.password", "THIRD").await?;
     window.click("Review…").await?;
     window.see(DIALOG, "+ topics = reborn").await?;
     window.click("Create").await?;
