@@ -171,6 +171,9 @@ pub trait ChecksConfigs: Send + Sync {
 
     /// It writes nothing, but a plugin may connect to whatever the config names.
     async fn validate(&self, config: &Config) -> Result<Vec<Setting>>;
+
+    /// The settings that a plugin declares to be secret. It is an error only if no answer came.
+    async fn secret_settings(&self, class: &str) -> Result<Vec<String>>;
 }
 
 /// A system that can report its workloads' offsets itself, with no help from a broker.

@@ -42,10 +42,24 @@ pub async fn act_as(
     }
     let (mut names, mut plan) = (targets.chosen.workloads.clone(), None::<Vec<Planned>>);
     if targets.dry_run || targets.chosen.pattern.is_some() || targets.idle.is_some() {
-        let previewed = preview(context, &connection, action, fits, targets).await?;
+        let mut previewed = preview(context, &connection, action, fits, targets).await?;
         if targets.dry_run {
             context.output.result(&json!({ "plan": previewed }), || print_plan(&previewed));
             return Ok(Exit::Done);
+        }
+        // What a dead process left would otherwise have its workload skipped, as busy.
+        let mut had_orphans = false;
+        for name in previewed.iter().filter(|it| it.skipped.is_some()).map(|it| &it.workload) {
+            if context.engine.orphan_on(&connection, name)?.is_some() {
+                had_orphans = true;
+                let subject = Subject { context, connection: &connection, name };
+                if let Some(refused) = subject.ask_to_clear_the_way(targets.yes).await? {
+                    return Ok(refused);
+                }
+            }
+        }
+        if had_orphans {
+            previewed = preview(context, &connection, action, fits, targets).await?;
         }
         // A stream that has no idle partition is not in the plan, and must not be paused whole.
         let planned: HashSet<_> = previewed.iter().map(|it| &it.workload).collect();
@@ -89,29 +103,18 @@ pub async fn act_as(
         .collect()
         .await;
 
-    let exit = |result: &Result<OperationView>| match result {
-        Ok(operation) if operation.outcome.is_some() => Exit::Failed,
-        Ok(_) => Exit::Done,
-        Err(problem) => Exit::of(problem),
-    };
+    let exit = |result: &Result<OperationView>| result.as_ref().map_or_else(Exit::of, Exit::after);
     let worst = Exit::worst(&results.iter().map(|(_, result)| exit(result)).collect::<Vec<_>>());
     let operations: Vec<_> =
         results.iter().rev().filter_map(|(_, result)| result.as_ref().ok()).collect();
-    let mut errors: Vec<_> =
-        results.iter().filter_map(|(name, result)| Some((name, result.as_ref().err()?))).collect();
-    errors.sort_by_key(|(_, problem)| Exit::of(problem) != worst);
+    let errors =
+        results.iter().filter_map(|(name, result)| Some((name.as_str(), result.as_ref().err()?)));
 
     let mut document = json!({ "operations": operations });
     if let Some(plan) = plan {
         document["plan"] = json!(plan);
     }
-    if let Some((_, gravest)) = errors.first() {
-        document["error"] = json!(gravest);
-        document["errors"] = errors
-            .iter()
-            .map(|(name, problem)| json!({ "workload": name, "error": problem }))
-            .collect();
-    }
+    add_errors(&mut document, errors);
     context.output.result(&document, || {
         for (name, result) in &results {
             match result {
@@ -121,6 +124,24 @@ pub async fn act_as(
         }
     });
     Ok(worst)
+}
+
+/// Lists the workloads that were not acted on, the gravest first.
+pub fn add_errors<'a>(
+    document: &mut serde_json::Value,
+    errors: impl Iterator<Item = (&'a str, &'a Problem)>,
+) {
+    let mut errors: Vec<_> = errors.collect();
+    let worst =
+        Exit::worst(&errors.iter().map(|(_, problem)| Exit::of(problem)).collect::<Vec<_>>());
+    errors.sort_by_key(|(_, problem)| Exit::of(problem) != worst);
+    if let Some((_, gravest)) = errors.first() {
+        document["error"] = json!(gravest);
+        document["errors"] = errors
+            .iter()
+            .map(|(name, problem)| json!({ "workload": name, "error": problem }))
+            .collect();
+    }
 }
 
 /// Says what is unexpected about the action, and asks if data can be lost. Returns how to exit if

@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use penstock_engine::{ConfigDraft, ConfigVersion};
+use penstock_engine::{ConfigDraft, ConfigPreview, ConfigVersion};
 use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::Format;
 use penstock_model::configs::{Difference, Values};
-use penstock_model::connect::NAME;
 use penstock_model::connection::{Environment, Traits};
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
 use crate::Context;
+use crate::config_files::{self, Naming};
 use crate::connection::assignment;
 use crate::following::{Ask, Subject};
 use crate::manifests::{self, Rolling};
-use crate::output::{Exit, block, line, local_time, remark};
+use crate::output::{Exit, block, line, local_time};
 
 #[derive(Subcommand)]
 pub enum ConfigCommand {
@@ -38,10 +38,13 @@ pub enum ConfigCommand {
         #[command(flatten)]
         saving: Saving,
     },
-    /// Create or replace a connector from JSON, .properties or Strimzi .yaml, or a pipeline from
+    /// Create or replace connectors from JSON, .properties or Kubernetes .yaml, or a pipeline from
     /// its .yaml; masked values are kept
     Apply {
+        /// Or - for standard input
         file: PathBuf,
+        #[command(flatten)]
+        naming: Naming,
         #[command(flatten)]
         saving: Saving,
         #[command(flatten, next_help_heading = "Numaflow")]
@@ -68,7 +71,7 @@ pub enum FileFormat {
     Yaml,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 pub struct Saving {
     /// Validate it and show what would change
     #[arg(long)]
@@ -90,7 +93,10 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
         ConfigCommand::Get { workload, format: None | Some(FileFormat::Yaml) } if has_flows => {
             manifests::get(context, connection, workload).await
         }
-        ConfigCommand::Apply { file, saving, rolling } if has_flows => {
+        ConfigCommand::Apply { naming, .. } if has_flows && naming != Naming::default() => {
+            Err(Problem::invalid("A pipeline's name and state are in its manifest."))
+        }
+        ConfigCommand::Apply { file, saving, rolling, .. } if has_flows => {
             manifests::apply(context, connection, file, saving, rolling).await
         }
         ConfigCommand::Get { .. } | ConfigCommand::Set { .. } | ConfigCommand::RollBack { .. }
@@ -114,26 +120,14 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
             Ok(Exit::Done)
         }
         ConfigCommand::Set { workload, settings, unset, saving } => {
-            let edit = |values: &mut Values| {
-                values.retain(|key, _| !unset.contains(key));
-                values.extend(settings);
+            let edit = |draft: &mut ConfigDraft| {
+                draft.values.retain(|key, _| !unset.contains(key));
+                draft.values.extend(settings);
             };
             save(context, &connection, &workload, saving, false, edit).await
         }
-        ConfigCommand::Apply { file, saving, .. } => {
-            let config = engine.read_config_file(file.clone()).await?;
-            if !config.ignored.is_empty() {
-                remark(&format!("warning: not applied: {}.", config.ignored.join(", ")));
-            }
-            let mut name =
-                config.values.get(NAME).map(|name| name.trim().to_owned()).ok_or_else(|| {
-                    Problem::invalid(format!("{} does not name the connector.", file.display()))
-                })?;
-            if let Some(namespace) = config.namespace.filter(|_| traits.is_declarative) {
-                name = format!("{namespace}/{name}");
-            }
-            context.complete_names(vec![&mut name]).await?;
-            save(context, &connection, &name, saving, true, |values| *values = config.values).await
+        ConfigCommand::Apply { file, saving, naming, .. } => {
+            config_files::apply(context, &connection, file, naming, saving).await
         }
         ConfigCommand::History { workload } => {
             // One that is gone, or out of reach, still has its history.
@@ -153,8 +147,8 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
             let version = version.ok_or_else(|| {
                 Problem::new(Code::NotFound, format!("“{workload}” has no version {number}."))
             })?;
-            let edit = |values: &mut Values| {
-                *values = version.values.into_iter().chain(settings).collect()
+            let edit = |draft: &mut ConfigDraft| {
+                draft.values = version.values.into_iter().chain(settings).collect();
             };
             save(context, &connection, &workload, saving, true, edit).await
         }
@@ -167,39 +161,62 @@ async fn save(
     name: &str,
     saving: Saving,
     may_create: bool,
-    edit: impl FnOnce(&mut Values),
+    edit: impl FnOnce(&mut ConfigDraft),
 ) -> Result<Exit> {
     let subject = Subject { context, connection, name };
-    if !saving.dry_run {
-        subject.clear_the_way().await?;
+    if !saving.dry_run
+        && let Some(refused) = subject.ask_to_clear_the_way(saving.yes).await?
+    {
+        return Ok(refused);
     }
-    let mut draft = match context.engine.open_config(connection.to_owned(), name.to_owned()).await {
+    carry_out(&subject, &preview(&subject, may_create, edit).await?, saving).await
+}
+
+pub async fn preview(
+    subject: &Subject<'_>,
+    may_create: bool,
+    edit: impl FnOnce(&mut ConfigDraft),
+) -> Result<ConfigPreview> {
+    let engine = &subject.context.engine;
+    let connection = subject.connection.to_owned();
+    let mut draft = match engine.open_config(connection.clone(), subject.name.to_owned()).await {
         Err(problem) if problem.code == Code::NotFound && may_create => ConfigDraft {
-            connection: connection.to_owned(),
+            connection,
             values: Values::new(),
             opened: None,
             replaces: None,
+            initial_state: None,
         },
         opened => opened?,
     };
-    edit(&mut draft.values);
-    let preview = context.engine.preview_config(draft).await?;
+    edit(&mut draft);
+    let preview = engine.preview_config(draft).await?;
     preview.check_valid()?;
-    let print = || {
-        print_changes(&preview.changes);
-        match preview.changes.is_empty() {
-            true => line(&format!("{name}: nothing would change.")),
-            false => preview.notes.iter().chain(&preview.warning).for_each(|note| line(note)),
-        }
-    };
+    Ok(preview)
+}
+
+pub async fn carry_out(
+    subject: &Subject<'_>,
+    preview: &ConfigPreview,
+    saving: Saving,
+) -> Result<Exit> {
+    let print = || print_preview(preview);
     if saving.dry_run || preview.changes.is_empty() {
-        context.output.result(&json!({ "operations": [], "plan": preview }), print);
+        subject.context.output.result(&json!({ "operations": [], "plan": preview }), print);
         return Ok(Exit::Done);
     }
-    match subject.confirm(Ask::unless(saving.yes, Ask::Yes), &preview, print) {
+    match subject.confirm(Ask::unless(saving.yes, Ask::Yes), preview, print) {
         Some(refused) => Ok(refused),
-        None => subject.follow(preview.order.clone(), &preview).await,
+        None => subject.follow(preview.order.clone(), preview).await,
     }
+}
+
+pub fn print_preview(preview: &ConfigPreview) {
+    if preview.changes.is_empty() {
+        return line(&format!("{}: nothing would change.", preview.name));
+    }
+    print_changes(&preview.changes);
+    preview.notes.iter().chain(&preview.warning).for_each(|note| line(note));
 }
 
 pub async fn delete(
@@ -210,7 +227,9 @@ pub async fn delete(
 ) -> Result<Exit> {
     let connection = context.connection().await?;
     let subject = Subject { context, connection: &connection, name };
-    subject.clear_the_way().await?;
+    if let Some(refused) = subject.ask_to_clear_the_way(yes).await? {
+        return Ok(refused);
+    }
     let effect = context.engine.effect(&connection, name, Action::Delete).await?;
     let mut notes: Vec<String> = [effect.text].into_iter().chain(effect.warning).collect();
     if context.traits().await?.has_flows {
@@ -241,7 +260,11 @@ fn print_version(ConfigVersion { number, seen_at, written_by, changes, .. }: &Co
 }
 
 pub fn print_changes(changes: &[Difference]) {
-    for Difference { key, old, new } in changes {
+    for change @ Difference { key, old, new } in changes {
+        if change.is_of_a_secret_alone() {
+            line(&format!("~ {key}: the secret will be replaced"));
+            continue;
+        }
         old.iter().for_each(|old| line(&format!("- {key}={old}")));
         new.iter().for_each(|new| line(&format!("+ {key}={new}")));
     }

@@ -1,21 +1,22 @@
 //! What the commands that change one workload share: asking first, showing the steps, and reporting.
 
-use std::io::IsTerminal as _;
+use std::io::{IsTerminal as _, Write as _};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, Once};
 
 use indicatif::ProgressBar;
 use penstock_engine::{Engine, OperationView};
 use penstock_model::action::Order;
+use penstock_model::offsets::Shift;
 use penstock_model::operation::{Entry, Operation};
 use penstock_model::printable::printable;
 use penstock_model::{Code, Problem, Result, locked};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::output::{Exit, line, remark};
-use crate::signals::Signals;
-use crate::{Context, recover};
+use crate::output::{Exit, dash, line, remark};
+use crate::signals::{Signal, Signals};
+use crate::{Context, process, recover};
 
 /// The repairs that this process follows and that a signal must cancel, by id.
 static REPAIRS: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -44,7 +45,7 @@ impl Ask {
 impl Subject<'_> {
     /// Ends whatever a dead process left on the workload, so that something else can be done. A
     /// repair is rolled back: whoever asks for something else no longer wants it.
-    pub async fn clear_the_way(&self) -> Result<Option<OperationView>> {
+    pub async fn clear_the_way(&self) -> Result<()> {
         let ended = self.end_orphan(true).await?;
         if let Some(repair) = ended.as_ref().filter(|ended| ended.kind.is_repair()) {
             let note = repair.note.as_deref().unwrap_or_default();
@@ -53,7 +54,31 @@ impl Subject<'_> {
                 self.name, repair.state
             ));
         }
-        Ok(ended)
+        Ok(())
+    }
+
+    /// The same before a plan that needs a yes: ending an orphan writes, so that needs a yes too.
+    /// Returns how to exit if it is not given.
+    pub async fn ask_to_clear_the_way(&self, has_said_yes: bool) -> Result<Option<Exit>> {
+        let engine = &self.context.engine;
+        if !has_said_yes {
+            engine.observe_orphans(self.connection, Some(self.name)).await?;
+            let Some(orphan) = engine.orphan_on(self.connection, self.name)? else {
+                return Ok(None);
+            };
+            let what = if orphan.procedure.is_some() { "rolled back" } else { "finished" };
+            let note = format!(
+                "An interrupted {} of “{}” must be {what} first. The plan comes after that.",
+                orphan.kind.noun(),
+                self.name
+            );
+            if let Some(refused) =
+                self.confirm(Ask::Yes, &json!({ "notes": [note] }), || line(&note))
+            {
+                return Ok(Some(refused));
+            }
+        }
+        self.clear_the_way().await.map(|()| None)
     }
 
     pub async fn end_orphan(&self, roll_back: bool) -> Result<Option<OperationView>> {
@@ -72,8 +97,16 @@ impl Subject<'_> {
 
     /// Returns how to exit if the plan is not confirmed.
     pub fn confirm(&self, ask: Ask, plan: &impl Serialize, print: impl FnOnce()) -> Option<Exit> {
-        let output = self.context.output;
-        if !output.json {
+        let refusal = self.ask(ask, print)?;
+        self.context
+            .output
+            .result(&json!({ "error": refusal, "plan": plan }), || remark(&refusal.explained()));
+        Some(Exit::Refused)
+    }
+
+    /// Shows people the plan, and returns the refusal if they do not agree to it.
+    pub fn ask(&self, ask: Ask, print: impl FnOnce()) -> Option<Problem> {
+        if !self.context.output.json {
             print();
         }
         let can_ask = self.can_ask();
@@ -86,13 +119,8 @@ impl Subject<'_> {
                         == self.name
             }
         };
-        if is_agreed {
-            return None;
-        }
-        let refusal = Problem::new(Code::NotConfirmed, "This plan was not carried out.")
-            .remedy("Add --yes to go ahead.");
-        output.result(&json!({ "error": refusal, "plan": plan }), || remark(&refusal.explained()));
-        Some(Exit::Refused)
+        let refusal = Problem::new(Code::NotConfirmed, "This plan was not carried out.");
+        (!is_agreed).then(|| refusal.remedy("Add --yes to go ahead."))
     }
 
     pub async fn follow(&self, order: Order, plan: &impl Serialize) -> Result<Exit> {
@@ -109,13 +137,13 @@ impl Subject<'_> {
         self.context.output.result(&json!({ "operations": [operation], "plan": plan }), || {
             print_result(operation)
         });
-        if operation.outcome.is_some() { Exit::Failed } else { Exit::Done }
+        Exit::after(operation)
     }
 }
 
 fn answer(question: &str) -> String {
     let mut answer = String::new();
-    eprint!("{} ", printable(question));
+    write!(std::io::stderr(), "{} ", printable(question)).ok();
     std::io::stdin().read_line(&mut answer).ok();
     answer.trim().to_owned()
 }
@@ -145,6 +173,9 @@ pub fn print_result(operation: &OperationView) {
     }
     if let Some(recovery) = &operation.recovery {
         recover::print_account(&recovery.account);
+    }
+    for Shift { partition, old, new, .. } in &operation.offsets {
+        line(&format!("  {partition}: {} → {}", dash(old.as_ref()), dash(new.as_ref())));
     }
     if operation.can_undo {
         line(&format!("  To undo it, use: --undo {}", operation.id));
@@ -210,21 +241,26 @@ impl Drop for Steps<'_> {
     }
 }
 
-/// A repair that is cut off leaves its settings on, so the first signal only cancels it.
+/// A repair that is cut off leaves its settings on, so a signal only cancels it. Only a second Ctrl-C
+/// is a person who insists.
 fn cancel_on_signals(engine: &Engine) {
     static LISTENING: Once = Once::new();
     let engine = engine.clone();
     LISTENING.call_once(|| {
         let mut signals = Signals::new();
         tokio::spawn(async move {
+            let mut interrupts = 0;
             loop {
-                signals.next().await;
-                let repairs = std::mem::take(&mut *locked(&REPAIRS));
-                if repairs.is_empty() {
+                interrupts += u32::from(signals.next().await == Signal::Interrupt);
+                let repairs = locked(&REPAIRS).clone();
+                if repairs.is_empty() || interrupts > 1 {
                     engine.unfinished_business().iter().for_each(|warning| remark(warning));
-                    std::process::exit(Exit::Failed as i32);
+                    process::exit(Exit::Failed);
                 }
-                remark("Putting the connector back. Interrupt again to leave it as it is.");
+                let presses = if interrupts == 0 { "twice" } else { "again" };
+                remark(&format!(
+                    "Putting the connector back. Press Ctrl-C {presses} to leave it as it is."
+                ));
                 for id in repairs {
                     engine.cancel_operation(id).await.ok();
                 }

@@ -7,6 +7,7 @@ mod arguments;
 mod auto_restart;
 mod bad_records;
 mod config;
+mod config_files;
 mod connection;
 mod diagnose;
 mod following;
@@ -14,7 +15,9 @@ mod inspect;
 mod maintenance;
 mod manifests;
 mod operations;
+mod outage;
 mod output;
+mod process;
 mod read;
 mod records;
 mod recover;
@@ -59,8 +62,7 @@ async fn main() {
         }
         Err(error) => error.exit(),
     };
-    // Returning would wait for Kafka clients to close, and nothing is left for them to do.
-    std::process::exit(exit as i32);
+    process::exit(output::after_writing(exit));
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Exit {
@@ -79,48 +81,53 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
     let engine = Engine::open(&folder, Origin::Cli)?;
     penstock_engine::logging::start(&folder);
     let context = Context { engine, output, chosen: arguments.connection };
-    let mut command = arguments.command;
+    let exit = dispatch(&context, arguments.command).await;
+    context.engine.unreadable().iter().for_each(|what| output::remark(&format!("warning: {what}")));
+    exit
+}
+
+async fn dispatch(context: &Context, mut command: Command) -> Result<Exit> {
     context.complete_names(command.workloads()).await?;
     match command {
-        Command::Connection(command) => connection::run(&context, command).await,
-        Command::List { no_lag } => inspect::list(&context, !no_lag).await,
-        Command::Show { workload } => inspect::show(&context, workload).await,
+        Command::Connection(command) => connection::run(context, command).await,
+        Command::List { no_lag } => inspect::list(context, !no_lag).await,
+        Command::Show { workload } => inspect::show(context, workload).await,
         Command::Pause { targets, grace, resume_all, idle } => {
-            actions::act(&context, Action::Pause, &Targets { grace, resume_all, idle, ..targets })
+            actions::act(context, Action::Pause, &Targets { grace, resume_all, idle, ..targets })
                 .await
         }
         Command::ReadOnly { targets, off } => {
             let action = if off { Action::ClearReadOnly } else { Action::SetReadOnly };
-            actions::act(&context, action, &targets).await
+            actions::act(context, action, &targets).await
         }
-        Command::CreateStream(stream) => streams::create(&context, stream).await,
-        Command::Withdraw { workload } => actions::withdraw(&context, &workload).await,
-        Command::Resume(targets) => actions::act(&context, Action::Resume, &targets).await,
-        Command::Stop(targets) => actions::act(&context, Action::Stop, &targets).await,
+        Command::CreateStream(stream) => streams::create(context, stream).await,
+        Command::Withdraw { workload } => actions::withdraw(context, &workload).await,
+        Command::Resume(targets) => actions::act(context, Action::Resume, &targets).await,
+        Command::Stop(targets) => actions::act(context, Action::Stop, &targets).await,
         Command::Restart { targets, whole, only_failed } => {
             let action = if only_failed { Action::RestartFailed } else { Action::Restart };
-            actions::act_as(&context, action, !whole && !only_failed, &targets).await
+            actions::act_as(context, action, !whole && !only_failed, &targets).await
         }
-        Command::Config(command) => config::run(&context, command).await,
+        Command::Config(command) => config::run(context, command).await,
         Command::Delete { workload, grace, yes } => {
-            config::delete(&context, &workload, grace, yes).await
+            config::delete(context, &workload, grace, yes).await
         }
         Command::Completions { shell } => Ok(print_completions(shell)),
-        Command::Operations { workload, id } => operations::run(&context, workload, id).await,
-        Command::Diagnose(subject) => diagnose::run(&context, subject).await,
-        Command::FindBadRecord { workload } => bad_records::run(&context, workload).await,
-        Command::Recover(recover) => recover::run(&context, recover).await,
+        Command::Operations { workload, id } => operations::run(context, workload, id).await,
+        Command::Diagnose(subject) => diagnose::run(context, subject).await,
+        Command::FindBadRecord { workload } => bad_records::run(context, workload).await,
+        Command::Recover(recover) => recover::run(context, recover).await,
         Command::Offsets { workload, change } if change.is_asked() => {
-            repairs::change_offsets(&context, workload, change).await
+            repairs::change_offsets(context, workload, change).await
         }
-        Command::Offsets { workload, .. } => inspect::offsets(&context, workload).await,
-        Command::Read(read) => read::run(&context, read).await,
-        Command::Watch(watch) => watch::run(&context, watch).await,
+        Command::Offsets { workload, .. } => inspect::offsets(context, workload).await,
+        Command::Read(read) => read::run(context, read).await,
+        Command::Watch(watch) => watch::run(context, watch).await,
         Command::Report { workloads, out, payloads } => {
-            inspect::report(&context, workloads, out, payloads).await
+            inspect::report(context, workloads, out, payloads).await
         }
-        Command::AutoRestart(arguments) => auto_restart::run(&context, arguments).await,
-        Command::Supervise => supervise::run(&context).await,
-        Command::Maintenance(command) => maintenance::run(&context, command).await,
+        Command::AutoRestart(arguments) => auto_restart::run(context, arguments).await,
+        Command::Supervise => supervise::run(context).await,
+        Command::Maintenance(command) => maintenance::run(context, command).await,
     }
 }

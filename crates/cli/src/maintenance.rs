@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use penstock_engine::WindowView;
 use penstock_model::maintenance::{Fate, Member, Phase, USUAL_GRACE_SECONDS};
 use penstock_model::text::span;
+use penstock_model::workload::Status;
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
@@ -59,7 +60,13 @@ pub async fn run(context: &Context, command: MaintenanceCommand) -> Result<Exit>
             Ok(if is_clean { Exit::Done } else { Exit::Failed })
         }
         MaintenanceCommand::List => {
-            let windows = engine.maintenance_windows(Some(connection)).await?;
+            let mut windows = engine.maintenance_windows(Some(connection.clone())).await?;
+            // The windows are listed even when their cluster is down, but with no statuses.
+            if windows.iter().any(|view| view.window.ended_at.is_none())
+                && engine.refresh(connection.clone()).await.is_ok()
+            {
+                windows = engine.maintenance_windows(Some(connection)).await?;
+            }
             context.output.result(&json!({ "windows": windows }), || print_list(&windows));
             Ok(Exit::Done)
         }
@@ -118,6 +125,16 @@ fn print_list(windows: &[WindowView]) {
             ["NAME", "PHASE", "STARTED", ">OPEN FOR", ">CONNECTORS", "DRAINED"],
             windows.iter().map(cells),
         ),
+    }
+    for view in windows.iter().filter(|view| view.window.phase == Phase::Open) {
+        let is_running =
+            |(_, status): &(&String, &Status)| matches!(status, Status::Running | Status::Degraded);
+        for (name, _) in view.statuses.iter().filter(is_running) {
+            remark(&format!(
+                "warning: {name} is running, although “{}” is open.",
+                view.window.name
+            ));
+        }
     }
 }
 

@@ -51,7 +51,10 @@ pub async fn apply(
     };
     if !saving.dry_run {
         let name = engine.name_in_manifest(&draft).await?;
-        Subject { context, connection: &connection, name: &name }.clear_the_way().await?;
+        let subject = Subject { context, connection: &connection, name: &name };
+        if let Some(refused) = subject.ask_to_clear_the_way(saving.yes).await? {
+            return Ok(refused);
+        }
     }
     let preview = engine.preview_manifest(draft).await?;
     let subject = Subject { context, connection: &connection, name: &preview.name };

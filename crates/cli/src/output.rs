@@ -1,10 +1,12 @@
 //! Printing. Text from a cluster never reaches the terminal with its control characters.
 
-use std::io::Write as _;
+use std::io::{ErrorKind, Write as _};
+use std::sync::OnceLock;
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
+use penstock_engine::OperationView;
 use penstock_model::printable::{printable, printable_json};
 use penstock_model::{Code, Problem};
 use serde::Serialize;
@@ -25,6 +27,10 @@ impl Exit {
             code if code.is_refusal() => Self::Refused,
             _ => Self::Failed,
         }
+    }
+
+    pub fn after(operation: &OperationView) -> Self {
+        if operation.outcome.is_some() { Self::Failed } else { Self::Done }
     }
 
     /// The status of a command that had several results.
@@ -82,15 +88,33 @@ pub fn remark(text: &str) {
     writeln!(std::io::stderr(), "{}", printable(text)).ok();
 }
 
-/// Writes text that is already safe. A reader that has gone, such as `head`, ends the command.
+/// Why standard output takes nothing more.
+static OUTPUT_ERROR: OnceLock<ErrorKind> = OnceLock::new();
+
+/// Writes text that is already safe. An action goes on whether or not anybody reads it.
 pub fn raw(text: &str) {
+    if is_closed() {
+        return;
+    }
     let mut out = std::io::stdout().lock();
     if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        if error.kind() == std::io::ErrorKind::BrokenPipe {
-            std::process::exit(Exit::Done as i32);
+        OUTPUT_ERROR.get_or_init(|| error.kind());
+        if error.kind() != ErrorKind::BrokenPipe {
+            remark(&format!("error: the output could not be written: {error}"));
         }
-        remark(&format!("error: the output could not be written: {error}"));
-        std::process::exit(Exit::Failed as i32);
+    }
+}
+
+/// A command that only prints has nothing left to do then.
+pub fn is_closed() -> bool {
+    OUTPUT_ERROR.get().is_some()
+}
+
+/// Output that was lost is a failure, unless its reader wanted no more, as `head` does.
+pub fn after_writing(exit: Exit) -> Exit {
+    match OUTPUT_ERROR.get() {
+        None | Some(ErrorKind::BrokenPipe) => exit,
+        Some(_) => Exit::worst(&[exit, Exit::Failed]),
     }
 }
 

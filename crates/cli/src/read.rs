@@ -9,7 +9,7 @@ use crate::arguments::Read;
 use crate::output::Exit;
 use crate::records::Printer;
 use crate::watch::FOLLOW_EVERY;
-use crate::{Context, streams};
+use crate::{Context, outage, output, streams};
 
 pub async fn run(context: &Context, read: Read) -> Result<Exit> {
     let Read { topic, partition, from, contains, ignore_case, filter, limit, follow, wake } = read;
@@ -48,13 +48,14 @@ pub async fn run(context: &Context, read: Read) -> Result<Exit> {
             Offset(read),
             batch.offsets_left
         ));
-        if left == 0 || (is_at_the_end && !follow) {
+        if left == 0 || output::is_closed() || (is_at_the_end && !follow) {
             break None;
         }
         if is_at_the_end && batch.records_read == 0 {
             tokio::time::sleep(FOLLOW_EVERY).await;
         }
-        match next(Some(batch.spans), left).await {
+        let spans = batch.spans;
+        match outage::next_page(follow, async || next(Some(spans.clone()), left).await).await {
             Ok(more) => batch = more,
             Err(problem) => break Some(problem),
         }

@@ -119,7 +119,7 @@ fn report(
             print_command(command.as_deref());
         },
     );
-    if operation.outcome.is_some() { Exit::Failed } else { Exit::Done }
+    Exit::after(operation)
 }
 
 /// What it ended on for want of a yes. One that was answered with no ends as cancelled.
@@ -221,7 +221,7 @@ fn print_preview(preview: &RecoveryPreview) {
                 previewed.id.offset.0.to_string(),
                 dash(value.map(|value| clip(value, 40))),
                 bad_records::evidence(previewed.evidence).to_owned(),
-                previewed.reason.clone().unwrap_or("You named it".into()),
+                clip(previewed.reason.as_deref().unwrap_or("You named it"), 240),
             ]
         });
         table(["PARTITION", ">OFFSET", "VALUE", "EVIDENCE", "REASON"], rows);

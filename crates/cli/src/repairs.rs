@@ -12,7 +12,7 @@ use crate::output::{Exit, dash, line, table};
 
 pub async fn change_offsets(context: &Context, name: String, change: OffsetChange) -> Result<Exit> {
     let edit = match (&change.set, change.undo, change.to) {
-        (Some(file), ..) => OffsetEdit::Set { text: files::read(file)? },
+        (Some(file), ..) => OffsetEdit::Set { text: files::read(file)?, forward_only: None },
         (_, Some(operation), _) => OffsetEdit::Undo { operation },
         (.., Some(to)) if change.partitions.is_empty() => {
             OffsetEdit::Move { all: Some(to), each: Vec::new() }
@@ -25,7 +25,9 @@ pub async fn change_offsets(context: &Context, name: String, change: OffsetChang
     };
     let connection = context.connection().await?;
     let subject = Subject { context, connection: &connection, name: &name };
-    subject.clear_the_way().await?;
+    if let Some(refused) = subject.ask_to_clear_the_way(change.yes).await? {
+        return Ok(refused);
+    }
     let preview = context.engine.preview_offsets(connection.clone(), name.clone(), edit).await?;
     if let Some(refused) =
         subject.confirm(Ask::unless(change.yes, Ask::Yes), &preview, || print_offsets(&preview))

@@ -34,7 +34,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
     tokio::select! {
         () = context.engine.clone().watching_only(only.clone()).attend(tell) => {}
         () = print_restarts(&context.engine, only, output) => {}
-        () = signals.next() => {}
+        _ = signals.next() => {}
     }
     context.engine.unfinished_business().iter().for_each(|warning| remark(warning));
     Ok(Exit::Done)

@@ -8,10 +8,10 @@ use penstock_model::offsets::{Offset, TopicPartition};
 use penstock_model::record::RecordLine;
 use serde_json::json;
 
-use crate::Context;
 use crate::arguments::Watch;
 use crate::output::{Exit, line};
 use crate::records::Printer;
+use crate::{Context, outage, output};
 
 const PAGE: usize = 5000;
 pub const FOLLOW_EVERY: Duration = Duration::from_millis(500);
@@ -36,14 +36,20 @@ pub async fn run(context: &Context, watch: Watch) -> Result<Exit> {
         page.records.truncate(left);
         left -= page.records.len();
         print(&page, &mut printer, &mut marked);
-        if left == 0 || page.until >= end || (page.until >= page.end && !watch.follow) {
+        if left == 0
+            || output::is_closed()
+            || page.until >= end
+            || (page.until >= page.end && !watch.follow)
+        {
             break None;
         }
         if page.until >= page.end {
             tokio::time::sleep(FOLLOW_EVERY).await;
         }
         (request.anchor, request.limit) = (Anchor::Forward { offset: page.until }, left.min(PAGE));
-        match context.engine.watch_group(&request).await {
+        match outage::next_page(watch.follow, async || context.engine.watch_group(&request).await)
+            .await
+        {
             Ok(next) => page = next,
             Err(problem) => break Some(problem),
         }

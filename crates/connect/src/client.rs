@@ -26,6 +26,17 @@ impl Client {
         self.exchange(Method::GET, route, None).await.map_err(|failure| failure.problem)
     }
 
+    /// For a request that has a plugin validate a config, which Connect allows 90 s.
+    pub async fn exchange_slowly(
+        &self,
+        method: Method,
+        route: &Route,
+        json: Option<&str>,
+    ) -> Result<Reply, NoReply> {
+        let http = self.0.exchange_slowly(method, &route.path, json).await?;
+        Ok(Reply { http, connector: route.connector.clone() })
+    }
+
     pub async fn exchange(
         &self,
         method: Method,

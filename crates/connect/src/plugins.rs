@@ -12,6 +12,8 @@ use serde_json::json;
 use crate::Connect;
 use crate::route::Route;
 
+const PASSWORD: &str = "PASSWORD";
+
 #[derive(Deserialize)]
 struct Listed {
     class: String,
@@ -34,6 +36,7 @@ struct Checked {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Definition {
+    name: String,
     #[serde(rename = "type")]
     kind: String,
     required: bool,
@@ -87,11 +90,19 @@ impl ChecksConfigs for Connect {
             answer => answer,
         }
     }
+
+    async fn secret_settings(&self, class: &str) -> Result<Vec<String>> {
+        // A worker before 3.2 has no such route, and tells only when it validates a config.
+        let reply = self.client.exchange_read(&Route::plugins(&[class, "config"])?).await?;
+        let definitions: Vec<Definition> =
+            reply.checked().and_then(|reply| reply.json()).unwrap_or_default();
+        Ok(definitions.into_iter().filter(|it| it.kind == PASSWORD).map(|it| it.name).collect())
+    }
 }
 
 impl Connect {
     async fn settings(&self, route: &Route, body: &str) -> Result<Vec<Setting>> {
-        let reply = self.client.exchange(Method::PUT, route, Some(body)).await;
+        let reply = self.client.exchange_slowly(Method::PUT, route, Some(body)).await;
         let validation: Validation = reply.map_err(|failure| failure.problem)?.checked()?.json()?;
         Ok(validation.configs.into_iter().filter_map(setting).collect())
     }
@@ -103,15 +114,16 @@ fn setting(Checked { definition, value }: Checked) -> Option<Setting> {
         "BOOLEAN" => vec!["true".to_owned(), "false".to_owned()],
         _ => value.recommended_values.into_iter().flatten().collect(),
     };
+    let is_set_by_the_worker = value.name.ends_with("converter.converter.type");
     Some(Setting {
         key: value.name,
         group: definition.group,
         documentation: definition.documentation,
         default: definition.default_value,
         choices,
-        required: definition.required,
+        required: definition.required && !is_set_by_the_worker,
         important: definition.importance == "HIGH",
-        secret: definition.kind == "PASSWORD",
+        secret: definition.kind == PASSWORD,
         errors: value.errors.into_iter().flatten().collect(),
     })
 }

@@ -35,9 +35,12 @@ pub async fn send(client: &Client, name: &str, request: &Request, cluster: &Clus
             Problem::invalid("Penstock ended before the config was sent, and stores no secret.")
                 .remedy("Save it again."),
         )),
-        Request::Save { creates: true, config: Some(config), .. } => {
-            let body = json!({ "name": name, "config": config.exposed() }).to_string();
-            target.write_to(Method::POST, &Route::connectors(), Some(&body)).await
+        Request::Save { creates: true, config: Some(config), initial_state, .. } => {
+            let mut body = json!({ "name": name, "config": config.exposed() });
+            if let Some(state) = initial_state {
+                body["initial_state"] = json!(state.to_string());
+            }
+            target.write_to(Method::POST, &Route::connectors(), Some(&body.to_string())).await
         }
         // Writing the whole config would undo a change made meanwhile, or bring a deleted connector back.
         Request::Save { changes, config: Some(config), .. } => {
@@ -149,13 +152,16 @@ impl Target<'_> {
     }
 
     async fn write_to(&self, method: Method, route: &Route, json: Option<&str>) -> Sent {
-        let reply =
-            self.client.exchange(method, route, json).await.map_err(|failure| {
-                match failure.may_have_arrived {
-                    true => Delivery::Unclear(failure.problem),
-                    false => Delivery::Refused(failure.problem),
-                }
-            })?;
+        let writes_a_config = json.is_some() && !route.path.ends_with("/offsets");
+        let reply = if writes_a_config {
+            self.client.exchange_slowly(method, route, json).await
+        } else {
+            self.client.exchange(method, route, json).await
+        };
+        let reply = reply.map_err(|failure| match failure.may_have_arrived {
+            true => Delivery::Unclear(failure.problem),
+            false => Delivery::Refused(failure.problem),
+        })?;
         // A connector that rejects its new offsets makes the worker answer 500. Whatever part of
         // them was written is found by reading them back.
         let is_a_verdict = route.path.ends_with("/offsets")

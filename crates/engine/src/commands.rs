@@ -85,7 +85,7 @@ commands! {
     set_log_level(connection: String, logger: String, level: Option<String>) -> bool;
     plugins(connection: String) -> Vec<Plugin>;
     open_config(connection: String, name: String) -> ConfigDraft;
-    read_config_file(path: PathBuf) -> ConfigFile;
+    read_config_file(path: PathBuf) -> Vec<ConfigFile>;
     validate_config(draft: ConfigDraft) -> Vec<Setting>;
     preview_config(draft: ConfigDraft) -> ConfigPreview;
     save_config(draft: ConfigDraft) -> String;

@@ -1,18 +1,20 @@
 //! Creating and editing workloads, and the history of their configs.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use penstock_model::action::{Action, Effect, Order};
-use penstock_model::configs::files::{ConfigFile, Format};
-use penstock_model::configs::{Difference, Edit, Plugin, Setting, Values};
-use penstock_model::connect::NAME;
+use penstock_model::configs::files::{ConfigFile, Format, InitialState};
+use penstock_model::configs::{Difference, Edit, Plugin, Refusal, Setting, Values};
+use penstock_model::connect::{CLASS, NAME};
 use penstock_model::redact::{MASK, Redactor};
 use penstock_model::workload::{Config, Workload};
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::plugin_secrets::classes_in;
 use crate::session::Session;
 use crate::{Change, Engine, blocking, files};
 
@@ -25,6 +27,10 @@ pub struct ConfigDraft {
     pub opened: Option<String>,
     /// The version that was opened, when it is to be replaced. Without one, a workload is created.
     pub replaces: Option<String>,
+    /// It counts only for a workload that is created.
+    #[serde(default)]
+    #[ts(optional)]
+    pub initial_state: Option<InitialState>,
 }
 
 /// The command line prints this as JSON, so its fields are public: add, never rename.
@@ -81,11 +87,12 @@ impl Engine {
         let (mut values, replaces) = (workload.config.values(), Some(workload.config.version()));
         // A short password can equal the name, and would mask it.
         values.insert(NAME.to_owned(), workload.own_name().to_owned());
-        Ok(ConfigDraft { connection, values, opened: Some(name), replaces })
+        Ok(ConfigDraft { connection, values, opened: Some(name), replaces, initial_state: None })
     }
 
-    pub async fn read_config_file(&self, path: PathBuf) -> Result<ConfigFile> {
-        blocking(move || files::parse(&path, |text| Format::of(&path).parse(text))).await
+    /// The connectors in a file, of which there is at least one.
+    pub async fn read_config_file(&self, path: PathBuf) -> Result<Vec<ConfigFile>> {
+        blocking(move || files::parse(&path, |text| Format::of(&path, text).parse(text))).await
     }
 
     /// Every setting that the plugin has, with the system's objections. Nothing is written.
@@ -95,11 +102,11 @@ impl Engine {
             Some(name) => self.known(&session, name).await?.workload.config.clone(),
             None => Config::default(),
         };
-        Ok(validated(&session, &opened, &draft.values).await?.1)
+        Ok(self.validated(&session, &opened, &draft.values).await?.1)
     }
 
     pub async fn preview_config(&self, draft: ConfigDraft) -> Result<ConfigPreview> {
-        let ConfigDraft { connection, mut values, opened, replaces } = draft;
+        let ConfigDraft { connection, mut values, opened, replaces, initial_state } = draft;
         let (session, creates) = (self.session(&connection)?, replaces.is_none());
         let name =
             opened.clone().filter(|_| !creates).map_or_else(|| name_in(&values, None), Ok)?;
@@ -116,23 +123,32 @@ impl Engine {
             Some(original) => self.fetch(&session, &original).await?.0.config,
             None => target.config.clone(),
         };
-        let (config, mut invalid) = validated(&session, &source, &values).await?;
+        let (config, mut invalid) = self.validated(&session, &source, &values).await?;
         invalid.retain(|setting| !setting.errors.is_empty());
 
-        let kept: Vec<&str> = values
-            .iter()
-            .filter(|(_, value)| value.contains(MASK))
-            .map(|(key, _)| key.as_str())
-            .collect();
-        let secrets = (!kept.is_empty() && invalid.is_empty()).then(|| {
-            format!("Masked values keep the secrets that are in use now: {}.", kept.join(", "))
-        });
+        let mut notes = Vec::new();
+        if invalid.is_empty() {
+            notes.extend(notes_on_secrets(&values, &target.config, &config));
+        }
+        let wanted_state = initial_state.and_then(InitialState::unless_running);
+        notes.extend(wanted_state.iter().filter(|state| *state != target.state()).map(|state| {
+            match creates {
+                true => format!("It is created {state}."),
+                false => format!(
+                    "It stays {}: only a new connector is given the state {state}.",
+                    target.state()
+                ),
+            }
+        }));
         let changes = target.config.differences(&config);
-        let order = Order { edit: Some(Edit { config, replaces }), ..action.into() };
+        let edit = Edit { config, replaces, initial_state: wanted_state.filter(|_| creates) };
+        let order = Order { edit: Some(edit), ..action.into() };
         let adapter = session.adapter().await?;
         adapter.plan(&order, &target, &cluster)?;
         let Effect { text, warning, .. } = adapter.effect(action, &target);
-        let notes = secrets.into_iter().chain([text]).collect();
+        notes.extend(
+            Some(text).filter(|_| order.edit.iter().all(|edit| edit.initial_state.is_none())),
+        );
         Ok(ConfigPreview { name, creates, changes, invalid, notes, warning, order })
     }
 
@@ -167,6 +183,52 @@ impl Engine {
         Ok(versions.collect())
     }
 
+    async fn validated(
+        &self,
+        session: &Session,
+        opened: &Config,
+        typed: &Values,
+    ) -> Result<(Config, Vec<Setting>)> {
+        let classes = classes_in([&typed.clone().into_iter().collect()].into_iter());
+        let declared = self.declared_secrets(session, classes).await?;
+        let (mut config, refusals) = opened.unmask(typed, &declared);
+        let mut settings = match session.adapter().await?.configs() {
+            Some(checker) => {
+                // A plugin may try to log in with what it is given, and a mask is a wrong password.
+                let mut sendable = config.exposed().clone();
+                sendable.retain(|key, _| refusals.iter().all(|refusal| refusal.key != *key));
+                let checked = checker.validate(&sendable.into_iter().collect()).await;
+                checked.map_err(|why| Redactor::for_config(&config).problem(why))?
+            }
+            None => {
+                typed.keys().map(|key| Setting { key: key.clone(), ..Setting::default() }).collect()
+            }
+        };
+        // An older worker tells what is secret only here.
+        let redactor = Redactor::for_config(&config);
+        let undeclared = settings.iter().filter(|it| {
+            it.secret && config.get(&it.key).is_some() && !redactor.is_secret(&it.key, "x")
+        });
+        let undeclared: Vec<String> = undeclared.map(|setting| setting.key.clone()).collect();
+        if let Some(class) = config.get(CLASS).filter(|_| !undeclared.is_empty()) {
+            self.learn_secrets(session, BTreeSet::new(), &[(class.trim().to_owned(), undeclared)])?
+                .mark(&mut config);
+        }
+        let redactor = Redactor::for_config(&config);
+        for setting in &mut settings {
+            setting.secret |= setting.choices.is_empty() && redactor.is_secret(&setting.key, "x");
+            setting.errors.iter_mut().for_each(|error| *error = redactor.text(error));
+        }
+        for Refusal { key, why } in refusals {
+            let errors = vec![why.to_owned()];
+            match settings.iter_mut().find(|setting| setting.key == key) {
+                Some(setting) => setting.errors = errors,
+                None => settings.push(Setting { key, errors, ..Setting::default() }),
+            }
+        }
+        Ok((config, settings))
+    }
+
     /// Masking takes time, so a config that this process has recorded is passed over.
     pub(crate) fn note_configs(&self, session: &Session, seen: &[Workload], asked_at: Timestamp) {
         let is_new = |workload: &&Workload| {
@@ -179,7 +241,8 @@ impl Engine {
         }
         let masked: Vec<_> = new.iter().map(|it| (it.id.as_str(), it.config.values())).collect();
         match self.store.record_configs(session.id(), &masked, asked_at) {
-            Ok(_) => {
+            Ok(None) => {}
+            Ok(Some(_)) => {
                 session
                     .live()
                     .recorded_configs
@@ -208,39 +271,14 @@ fn name_in(values: &Values, edited: Option<&str>) -> Result<String> {
     }
 }
 
-async fn validated(
-    session: &Session,
-    opened: &Config,
-    typed: &Values,
-) -> Result<(Config, Vec<Setting>)> {
-    let (config, unknown) = opened.unmask(typed);
-    let redactor = Redactor::for_config(&config);
-    // A plugin may try to log in with what it is given, and a mask is a wrong password.
-    let known =
-        config.exposed().clone().into_iter().filter(|(key, _)| !unknown.contains(key)).collect();
-    let mut settings = match session.adapter().await?.configs() {
-        Some(checker) => checker.validate(&known).await.map_err(|why| redactor.problem(why))?,
-        None => {
-            let is_secret = |key: &str| redactor.config_value(key, "anything") == MASK;
-            let setting = |key: &String| Setting {
-                key: key.clone(),
-                secret: is_secret(key),
-                ..Setting::default()
-            };
-            typed.keys().map(setting).collect()
-        }
-    };
-    for error in settings.iter_mut().flat_map(|setting| &mut setting.errors) {
-        *error = redactor.text(error);
-    }
-    for key in unknown {
-        let errors = vec![
-            "There is no secret for this mask to keep safely. Enter the whole value.".to_owned(),
-        ];
-        match settings.iter_mut().find(|setting| setting.key == key) {
-            Some(setting) => setting.errors = errors,
-            None => settings.push(Setting { key, errors, ..Setting::default() }),
-        }
-    }
-    Ok((config, settings))
+fn notes_on_secrets(typed: &Values, old: &Config, new: &Config) -> impl Iterator<Item = String> {
+    let kept = typed
+        .iter()
+        .filter(|(_, value)| value.contains(MASK))
+        .map(|(key, _)| key.clone())
+        .collect();
+    let lists: [(&str, Vec<String>); 2] =
+        [("will be replaced", old.replaced_secrets(new)), ("are kept", kept)];
+    let named = lists.into_iter().filter(|(_, keys)| !keys.is_empty());
+    named.map(|(what, keys)| format!("Secrets that {what}: {}.", keys.join(", ")))
 }

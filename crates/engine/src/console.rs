@@ -59,6 +59,13 @@ pub struct GroupPage<R> {
     pub note: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topics {
+    Subscribed,
+    /// A dead letter can lead to a topic that the sink used to read.
+    Any,
+}
+
 impl GroupPage<Record> {
     fn map<R>(self, show: impl Fn(&Record) -> R) -> GroupPage<R> {
         let Self { group, position, start, end, from, until, records, note } = self;
@@ -79,7 +86,7 @@ impl Engine {
     /// A page for the window, with long payloads cut and bad records marked.
     pub async fn console(&self, request: ConsoleRequest) -> Result<GroupPage<RecordView>> {
         let (session, page) =
-            (self.session(&request.connection)?, self.group_page(&request).await?);
+            (self.session(&request.connection)?, self.group_page(&request, Topics::Any).await?);
         // Working the checks out diagnoses the sink's trace, and most ticks bring no records.
         let checks = match page.records.is_empty() {
             true => None,
@@ -99,18 +106,28 @@ impl Engine {
     pub async fn watch_group(&self, request: &ConsoleRequest) -> Result<GroupPage<RecordLine>> {
         let decoder =
             self.session(&request.connection)?.decoder().await?.of_topic(&request.at.topic);
-        let (page, at) = (self.group_page(request).await?, request.at.clone());
+        let (page, at) = (self.group_page(request, Topics::Subscribed).await?, request.at.clone());
         blocking(move || Ok(page.map(|record| RecordLine::new(at.clone(), record, &decoder)))).await
     }
 
-    async fn group_page(&self, request: &ConsoleRequest) -> Result<GroupPage<Record>> {
+    async fn group_page(
+        &self,
+        request: &ConsoleRequest,
+        topics: Topics,
+    ) -> Result<GroupPage<Record>> {
         let ConsoleRequest { connection, workload: name, at, anchor, limit } = request;
         let session = self.session(connection)?;
         let topic = &at.topic;
         // What is wrong with the request comes before what is wrong with the broker.
         let met = async { Ok(meet_broker(&session, topic).await) };
-        let ((workload, subscription), met) =
-            tokio::try_join!(self.sink_of(&session, name, topic), met)?;
+        let sink = async {
+            let (workload, subscription) = self.sink_of(&session, name).await?;
+            if topics == Topics::Subscribed {
+                check_reads(&subscription, name, topic)?;
+            }
+            Ok::<_, Problem>((workload, subscription))
+        };
+        let ((workload, subscription), met) = tokio::try_join!(sink, met)?;
         let (kafka, layout) = met?;
         check_reads_here(&subscription, &layout)?;
         if !layout.topics.get(topic).is_some_and(|all| all.iter().any(|(n, _)| *n == at.partition))
@@ -168,7 +185,6 @@ impl Engine {
         &self,
         session: &Session,
         name: &str,
-        topic: &String,
     ) -> Result<(Arc<Workload>, Subscription)> {
         let workload = self.known(session, name).await?.workload;
         let subscription = session.adapter().await?.subscription(&workload).ok_or_else(|| {
@@ -177,15 +193,16 @@ impl Engine {
                 format!("“{name}” is not a sink, so it has no consumer group to watch."),
             )
         })?;
-        let read = subscription.topics.among([topic.as_str()].into_iter());
-        match read.is_none_or(|read| read.contains(topic)) {
-            true => Ok((workload, subscription)),
-            false => Err(Problem::new(
-                Code::NotFound,
-                format!("“{name}” does not read the topic “{topic}”."),
-            )),
-        }
+        Ok((workload, subscription))
     }
+}
+
+fn check_reads(subscription: &Subscription, name: &str, topic: &String) -> Result<()> {
+    let read = subscription.topics.among([topic.as_str()].into_iter());
+    if read.is_none_or(|read| read.contains(topic)) {
+        return Ok(());
+    }
+    Err(Problem::new(Code::NotFound, format!("“{name}” does not read the topic “{topic}”.")))
 }
 
 async fn meet_broker<'a>(session: &'a Session, topic: &str) -> Result<(&'a Kafka, Layout)> {

@@ -47,8 +47,13 @@ impl Engine {
                 &format!("penstock-{}-{now}", self.collected(id)?.subject()),
                 format.extension(),
             ),
-            Export::Record { id: RecordId { at, offset }, .. } => {
-                file_name(&format!("{}-{}-{}", at.topic, at.partition, offset.0), "bin")
+            Export::Record { id: RecordId { at, offset }, field, .. } => {
+                let field = match field {
+                    RecordField::Key => "key".to_owned(),
+                    RecordField::Value => "value".to_owned(),
+                    RecordField::Header(index) => format!("header-{}", index + 1),
+                };
+                file_name(&format!("{}-{}-{}-{field}", at.topic, at.partition, offset.0), "bin")
             }
             Export::Config { name, format, .. } => file_name(name, format.extension()),
             Export::Manifest { name, .. } => file_name(name, "yaml"),

@@ -1,40 +1,68 @@
 //! Reads a file that a person names.
 
 use std::fs::File;
-use std::io::Read as _;
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use penstock_model::{Problem, Result};
 
 const LARGEST_MIB: u64 = 16;
+const STANDARD_INPUT: &str = "-";
 
 /// Reads a text file, and names it in the parser's objection, which is a clause.
 pub fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    parser(&read(path)?).map_err(|problem| {
-        let message = format!(
-            "{} cannot be read: {}.",
-            path.display(),
-            problem.message.trim_end_matches('.')
-        );
-        Problem { message, ..problem }
+    parser(&read(path)?).map_err(|problem| Problem {
+        message: unreadable(path, problem.message.trim_end_matches('.')).message,
+        ..problem
     })
 }
 
+/// `-` is standard input. A byte order mark says which kind of Unicode it is, and without one it is UTF-8.
 pub fn read(path: &Path) -> Result<String> {
     const LIMIT: u64 = LARGEST_MIB << 20;
-    let unreadable =
-        |why: String| Problem::invalid(format!("{} cannot be read: {why}.", path.display()));
     let mut bytes = Vec::new();
-    File::open(path)
+    open(path)
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(error.kind().to_string()))?;
+        .map_err(|error| unreadable(path, &cause(&error)))?;
     if bytes.len() as u64 > LIMIT {
-        return Err(unreadable(format!("it is over the limit of {LARGEST_MIB} MiB")));
+        return Err(unreadable(path, &format!("it is over the limit of {LARGEST_MIB} MiB")));
     }
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line =
+            text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0)
+                + 1;
+        let why = format!("line {line} is not valid {}", encoding.name());
+        return Err(unreadable(path, &why)
+            .remedy("It may be in Latin-1 or Windows-1252. Save it as UTF-8."));
+    }
     if text.trim().is_empty() {
-        Err(unreadable("it is empty".into()))
-    } else {
-        Ok(text.into_owned())
+        return Err(unreadable(path, "it is empty"));
     }
+    Ok(text.into_owned())
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    if path == Path::new(STANDARD_INPUT) {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path)?))
+}
+
+fn cause(error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::NotFound => "the file does not exist".to_owned(),
+        ErrorKind::PermissionDenied => "you do not have permission to read it".to_owned(),
+        ErrorKind::IsADirectory => "it is a folder".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn unreadable(path: &Path, why: &str) -> Problem {
+    let name = if path == Path::new(STANDARD_INPUT) {
+        "Standard input".to_owned()
+    } else {
+        path.display().to_string()
+    };
+    Problem::invalid(format!("{name} cannot be read: {why}."))
 }

@@ -172,7 +172,7 @@ impl Engine {
         {
             return Err(Problem::new(
                 Code::NotConfirmed,
-                format!("A window loses no data, so pause it by itself. {loss}"),
+                format!("Left running, because pausing it loses data. {loss}"),
             ));
         }
 

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use penstock_model::configs::Difference;
-use penstock_model::offsets::{OffsetRange, RecordId};
+use penstock_model::offsets::{OffsetRange, RecordId, Shift};
 use penstock_model::operation::{Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep};
 use penstock_model::repair::{
-    Fate, Finding, MOST_RECORDS, Method, PartitionAccount, Recovery, Suspect,
+    Fate, Finding, MOST_RECORDS, Method, OffsetChange, PartitionAccount, Recovery, Suspect,
 };
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{Filter, Journalled};
@@ -55,6 +55,8 @@ pub struct OperationView {
     pub recovery: Option<RecoveryView>,
     /// What it does to the config, masked.
     pub changes: Vec<Difference>,
+    /// What it does to the offsets, once it has read the old ones.
+    pub offsets: Vec<Shift>,
     pub remote: Option<RemoteView>,
 }
 
@@ -119,6 +121,7 @@ impl From<Journalled> for OperationView {
                 Some(changes) => changes.to_vec(),
                 None => remote.map(|remote| remote.changes.clone()).unwrap_or_default(),
             },
+            offsets: operation.offset_change().map(OffsetChange::shifts).unwrap_or_default(),
             state: operation.state(),
             can_cancel: operation.can_cancel(),
             can_withdraw: operation.can_withdraw(),

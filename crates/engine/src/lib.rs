@@ -25,6 +25,7 @@ mod manifests;
 mod offset_edits;
 mod offsets;
 mod orphans;
+mod plugin_secrets;
 mod recovery;
 mod report;
 mod runner;
@@ -110,6 +111,11 @@ impl Engine {
         self.changes.subscribe()
     }
 
+    /// What this process has met in the data folder and could not read.
+    pub fn unreadable(&self) -> Vec<String> {
+        self.store.unreadable()
+    }
+
     fn announce(&self, change: Change) {
         // Nobody listens on the command line.
         self.changes.send(change).ok();
@@ -126,11 +132,14 @@ impl Engine {
     }
 
     fn session_for(&self, connection: Connection) -> Arc<Session> {
+        let revision = self.store.secrets_revision(&connection.id).unwrap_or_default();
+        let is_current =
+            |it: &&Arc<Session>| it.connection == connection && it.secrets_revision == revision;
         let mut sessions = locked(&self.sessions);
-        if let Some(session) = sessions.get(&connection.id).filter(|s| s.connection == connection) {
+        if let Some(session) = sessions.get(&connection.id).filter(is_current) {
             return Arc::clone(session);
         }
-        let session = Arc::new(Session::new(connection, Arc::clone(&self.secrets)));
+        let session = Arc::new(Session::new(connection, Arc::clone(&self.secrets), revision));
         sessions.insert(session.connection.id.clone(), Arc::clone(&session));
         session
     }

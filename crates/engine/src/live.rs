@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use penstock_adapter::Adapter;
+use penstock_kafka::Positions;
 use penstock_model::diagnosis::{Cause, Diagnosis, RestartHelps};
 use penstock_model::offsets::{Lag, StoredOffset};
 use penstock_model::record::Field;
@@ -14,6 +15,7 @@ use penstock_model::watch::auto_restart::{Attempts, Condition, Policy};
 use penstock_model::workload::{Cluster, Config, Health, Part, State, Workload};
 use penstock_model::{Problem, Result};
 
+use crate::plugin_secrets::KnownSecrets;
 use crate::watch::Watched;
 
 /// Data this old is stale even though nothing failed, as after the machine slept. It must be longer
@@ -35,6 +37,10 @@ pub struct Live {
     pub next_try: Option<Timestamp>,
     /// The config that this process last offered to the history, by workload.
     pub recorded_configs: HashMap<String, Config>,
+    /// For sinks whose usual group is unused: what the system last said of their positions, and when.
+    pub system_positions: HashMap<String, (Instant, Positions)>,
+    /// Absent until they have been read from the store.
+    pub plugin_secrets: Option<KnownSecrets>,
     /// What the latest list had to leave out.
     pub gaps: Vec<String>,
     /// By workload: the offsets that were last listed on request, and when.
@@ -59,6 +65,12 @@ pub struct Seen {
 }
 
 impl Seen {
+    /// Whether records may be moving through it.
+    pub fn is_running(&self) -> bool {
+        self.workload.may_be_working()
+            || (self.workload.parts.is_empty() && *self.workload.state() == State::Running)
+    }
+
     pub fn is_failing(&self) -> bool {
         self.failure.is_some()
             || self.health.concerns.iter().any(|it| it.severity == Severity::Alarm)
@@ -100,6 +112,7 @@ impl Live {
         }
         self.workloads.retain(|_, seen| seen.asked_at >= asked_at);
         self.recorded_configs.retain(|name, _| self.workloads.contains_key(name));
+        self.system_positions.retain(|name, _| self.workloads.contains_key(name));
         self.listings.retain(|name, _| self.workloads.contains_key(name));
         self.listed_at = self.listed_at.max(Some(asked_at));
         (self.problem, self.gaps) = (None, adapter.gaps());
@@ -109,7 +122,12 @@ impl Live {
         match self.workloads.get_mut(&workload.id) {
             Some(seen) if seen.asked_at > asked_at && seen.asked_at <= Timestamp::now() => {}
             _ if *workload.state() == State::Absent => drop(self.workloads.remove(&workload.id)),
-            Some(seen) if *seen.workload == workload => seen.asked_at = asked_at,
+            Some(seen)
+                if *seen.workload == workload
+                    && seen.workload.config.is_masked_like(&workload.config) =>
+            {
+                seen.asked_at = asked_at
+            }
             _ => {
                 let (health, failure) =
                     (adapter.health(&workload), first_failure(adapter, &workload));

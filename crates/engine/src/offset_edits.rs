@@ -1,12 +1,12 @@
 //! Previews a change of offsets, old against new, and turns it into an order for the gate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use penstock_model::action::{Action, Order};
 use penstock_model::offsets::{
-    Bounds, PartitionOffsets, Shift, ShiftTotals, Start, StoredOffset, Subscription,
+    Bounds, Offset, PartitionOffsets, Shift, ShiftTotals, Start, StoredOffset, Subscription,
     TopicPartition, parse_offsets,
 };
 use penstock_model::repair::{OffsetChange, Work};
@@ -27,6 +27,10 @@ pub enum OffsetEdit {
     /// A JSON document, as `parse_offsets` reads it.
     Set {
         text: String,
+        /// The partitions on which an earlier preview of it showed no replay.
+        #[serde(default)]
+        #[ts(optional)]
+        forward_only: Option<Vec<TopicPartition>>,
     },
     /// Moves a sink's positions to places that `Start::parse` reads. `each` outranks `all`.
     Move {
@@ -81,8 +85,11 @@ impl Engine {
         name: String,
         edit: OffsetEdit,
     ) -> Result<OffsetPreview> {
-        let written =
-            if let OffsetEdit::Set { text } = &edit { Some(parse_offsets(text)?) } else { None };
+        let written = if let OffsetEdit::Set { text, .. } = &edit {
+            Some(parse_offsets(text)?)
+        } else {
+            None
+        };
         let session = self.session(&connection)?;
         let (workload, _) = self.check_allowed(&session, &name, Action::AlterOffsets).await?;
         let current = self.current_offsets(&connection, &name).await?;
@@ -91,10 +98,11 @@ impl Engine {
             Some(_) => self.logs(&session, &name).await,
             None => Ok(Logs::new()),
         };
+        let mut notes = Vec::new();
         let mut new = match &edit {
             OffsetEdit::Set { .. } | OffsetEdit::Reset => written,
             OffsetEdit::Move { all, each } if subscription.is_some() => {
-                Some(moved(&session, &logs, all.as_deref(), each).await?)
+                Some(moved(&session, &logs, all.as_deref(), each, &mut notes).await?)
             }
             OffsetEdit::Move { .. } => {
                 return Err(Problem::invalid(format!(
@@ -105,26 +113,31 @@ impl Engine {
                 Some(self.undoing(&connection, &name, operation, &current)?)
             }
         };
-        let mut notes = Vec::new();
         let changes = match &subscription {
             Some(subscription) => sink_shifts(&mut new, &current, subscription, &logs, &mut notes)?,
             None => source_shifts(&mut new, &current, &mut notes),
         };
         if *workload.state() == State::Running {
-            notes.push("It is running, so the old offsets move until it stops. The journal keeps the final ones.".into());
+            notes.push("It is running, so its offsets move on until it stops. The final ones are saved for Undo.".into());
         }
         notes.push("A connector that also keeps offsets in its own system may go by those.".into());
         let is_undo = matches!(edit, OffsetEdit::Undo { .. });
+        let forward_only = match &edit {
+            OffsetEdit::Set { forward_only: Some(agreed), .. } => agreed.clone(),
+            _ => without_replay(new.as_deref().unwrap_or_default(), &changes),
+        };
+        let mut change = OffsetChange::new(new.clone(), is_undo);
+        change.forward_only.clone_from(&forward_only);
         Ok(OffsetPreview {
             totals: ShiftTotals::of(&changes),
             changes,
             steps: steps(&workload),
             notes,
-            edit: new
-                .as_deref()
-                .filter(|_| !is_undo)
-                .map_or(edit, |new| OffsetEdit::Set { text: StoredOffset::document(new) }),
-            change: OffsetChange::new(new, is_undo),
+            edit: new.as_deref().filter(|_| !is_undo).map_or(edit, |new| OffsetEdit::Set {
+                text: StoredOffset::document(new),
+                forward_only: Some(forward_only),
+            }),
+            change,
         })
     }
 
@@ -169,8 +182,16 @@ async fn moved(
     logs: &Result<Logs>,
     all: Option<&str>,
     each: &[(TopicPartition, String)],
+    notes: &mut Vec<String>,
 ) -> Result<Vec<StoredOffset>> {
-    let parse = |text| Start::parse(text, Timestamp::now(), &TimeZone::system());
+    let zone = TimeZone::system();
+    let now = Timestamp::now();
+    let mut parse = |text: &str| {
+        let start = Start::parse(text, now, &zone)?;
+        let echo = start.echo(text, &zone).filter(|echo| !notes.contains(echo));
+        notes.extend(echo);
+        Ok::<_, Problem>(start)
+    };
     let mut places = BTreeMap::new();
     if let Some(all) = all {
         places =
@@ -195,6 +216,19 @@ async fn moved(
             .map(|(at, offset)| StoredOffset::position(at, Some(*offset)))
             .collect()),
     }
+}
+
+/// The partitions that are shown to skip or to stay. One that only an expired position keeps from
+/// replaying is left out, since that position was asked for.
+fn without_replay(new: &[StoredOffset], changes: &[Shift]) -> Vec<TopicPartition> {
+    let number = |text: &Option<String>| text.as_ref()?.parse::<i64>().ok();
+    let is_forward = |shift: &&Shift| {
+        shift.replayed == Some(Offset(0)) && number(&shift.new) >= number(&shift.old)
+    };
+    let forward: HashSet<&str> =
+        changes.iter().filter(is_forward).map(|it| it.partition.as_str()).collect();
+    let partitions = new.iter().filter_map(StoredOffset::as_position).map(|(at, _)| at);
+    partitions.filter(|at| forward.contains(at.to_string().as_str())).collect()
 }
 
 fn not_read(at: &TopicPartition) -> Problem {
@@ -283,7 +317,7 @@ fn steps(workload: &Workload) -> Vec<String> {
     let must_stop = *workload.state() != State::Stopped;
     let steps = [
         must_stop.then_some("Stop the connector"),
-        Some("Keep the old offsets in the journal, for Undo"),
+        Some("Save the old offsets, for Undo"),
         Some("Write the change, and read it back"),
         must_stop.then_some(if *workload.state() == State::Paused {
             "Return it to PAUSED"

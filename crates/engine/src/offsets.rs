@@ -7,7 +7,7 @@ use penstock_adapter::KeepsOffsets;
 use penstock_kafka::{Kafka, Positions};
 use penstock_model::action::Action;
 use penstock_model::offsets::{
-    Bounds, Lag, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets, StoredOffset, Subscription,
+    Lag, Offsets, PartitionOffsets, SinkOffsets, SourceOffsets, StoredOffset, Subscription,
     absent_task_notes, assign_tasks,
 };
 use penstock_model::text::utc;
@@ -178,9 +178,7 @@ async fn from_broker(
         && partitions.iter().any(|row| positions.contains_key(&row.at))
     {
         for row in &mut partitions {
-            let bounds =
-                row.start.zip(row.end).map(|(start, end)| Bounds { start: start.0, end: end.0 });
-            *row = PartitionOffsets::new(row.at.clone(), positions.get(&row.at).copied(), bounds);
+            *row = row.with_position(positions.get(&row.at).copied());
         }
         notes.push(format!(
             "The group “{}” is unused, so these positions come from Connect. The workers probably set consumer.group.id.",

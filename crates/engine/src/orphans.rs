@@ -82,13 +82,19 @@ impl Engine {
         let is_here = |op: &Operation| {
             op.connection == connection && name.is_none_or(|name| op.workload == name)
         };
-        let observe = |orphan| async {
-            Runner::adopt(self.clone(), orphan, false)
-                .follow(|operation| !operation.is_settling(), |_| {})
-                .await
+        let observe = async |orphan| {
+            let mut runner = Runner::adopt(self.clone(), orphan, false);
+            let observed = runner.follow(|operation| !operation.is_settling(), |_| {}).await;
+            observed.and(self.store.release_operation(&runner.operation().id))
         };
         let simple = self.store.adopt_orphans(|op| is_here(op) && op.procedure.is_none())?;
         join_all(simple.into_iter().map(observe)).await.into_iter().collect()
+    }
+
+    /// The unfinished operation that a process which has ended left on this workload.
+    pub fn orphan_on(&self, connection: &str, name: &str) -> Result<Option<Operation>> {
+        let mut orphans = self.store.orphans()?.into_iter();
+        Ok(orphans.find(|op| op.connection == connection && op.workload == name))
     }
 
     /// A warning for each repair whose process has ended. Only a process that may write can close one.

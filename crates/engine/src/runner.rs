@@ -154,7 +154,7 @@ impl Runner {
         let wants = self.operation.wants(asked_at);
         let look = async {
             let adapter = session.adapter().await?;
-            let workload = match &self.workload {
+            let mut workload = match &self.workload {
                 Some(known) if !wants.config => adapter.states(known).await?,
                 _ => match adapter.workload(&self.operation.workload).await {
                     Err(problem)
@@ -166,6 +166,7 @@ impl Runner {
                     found => found?,
                 },
             };
+            self.engine.mark_secrets(session, std::slice::from_mut(&mut workload)).await?;
             Ok((adapter, workload))
         };
         let seen = look.await;

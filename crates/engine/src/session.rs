@@ -30,6 +30,8 @@ const NEWS_GATHERS: (Duration, Duration) = (Duration::from_millis(300), Duration
 
 pub struct Session {
     pub connection: Connection,
+    /// Its clients keep the secrets that they first read, so a new revision needs a new session.
+    pub secrets_revision: i64,
     pub kafka: Option<Kafka>,
     /// The servers whose certificates are not checked in full.
     pub unverified: Vec<&'static str>,
@@ -54,13 +56,14 @@ impl Backoff {
 }
 
 impl Session {
-    pub fn new(connection: Connection, secrets: Arc<Secrets>) -> Self {
+    pub fn new(connection: Connection, secrets: Arc<Secrets>, secrets_revision: i64) -> Self {
         let vault =
             Vault { connection: connection.clone(), typed: Default::default(), store: secrets };
         Self {
             kafka: vault.kafka(),
             unverified: vault.unverified(),
             connection,
+            secrets_revision,
             sent: Mutex::default(),
             vault,
             adapter: OnceCell::new(),

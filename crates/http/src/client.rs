@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use penstock_model::connection::{Endpoint, Login, Secrets};
 use penstock_model::redact::Redactor;
@@ -10,10 +11,14 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Method, Response};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::failure::no_reply;
+use crate::failure::{Symptoms, no_reply};
+use crate::setup::SILENCE_TIMEOUT;
 use crate::{NoReply, Reply, Service, setup};
 
 const LARGEST_REPLY_MIB: usize = 256;
+/// A little over the 90 s that Connect gives a plugin.
+const SLOW_ANSWER_TIMEOUT: Duration = Duration::from_secs(95);
+const BODY_TIMEOUT: Duration = Duration::from_secs(50);
 const JSON: &str = "application/json";
 
 pub struct Client {
@@ -65,11 +70,32 @@ impl Client {
         path: &str,
         json: Option<&str>,
     ) -> Result<Reply, NoReply> {
+        self.exchange_within(SILENCE_TIMEOUT, method, path, json).await
+    }
+
+    /// The same for a request that the server may take long to begin to answer.
+    pub async fn exchange_slowly(
+        &self,
+        method: Method,
+        path: &str,
+        json: Option<&str>,
+    ) -> Result<Reply, NoReply> {
+        self.exchange_within(SLOW_ANSWER_TIMEOUT, method, path, json).await
+    }
+
+    async fn exchange_within(
+        &self,
+        timeout: Duration,
+        method: Method,
+        path: &str,
+        json: Option<&str>,
+    ) -> Result<Reply, NoReply> {
         let (bases, first) = (&self.endpoint.urls, self.preferred.load(Ordering::Relaxed));
         let mut tried = 0;
         loop {
             let index = (first + tried) % bases.len();
-            let result = self.attempt(method.clone(), &bases[index], path, JSON, json).await;
+            let result =
+                self.attempt(timeout, method.clone(), &bases[index], path, JSON, json).await;
             let may_have_arrived = match &result {
                 Ok(reply) if reply.is_gateway_failure() => true,
                 Err(failure) if failure.problem.code != Code::TooLarge => failure.may_have_arrived,
@@ -92,6 +118,7 @@ impl Client {
     /// Posts an encoded form to the endpoint's first URL, exactly as that is written.
     pub async fn post_form(&self, form: &str) -> Result<Reply> {
         let reply = self.attempt(
+            SILENCE_TIMEOUT,
             Method::POST,
             &self.endpoint.urls[0],
             "",
@@ -103,6 +130,7 @@ impl Client {
 
     async fn attempt(
         &self,
+        timeout: Duration,
         method: Method,
         base: &str,
         path: &str,
@@ -112,6 +140,7 @@ impl Client {
         let request = self
             .http
             .request(method, format!("{base}{path}"))
+            .timeout(timeout + BODY_TIMEOUT)
             .header(ACCEPT, JSON)
             .header(CONTENT_TYPE, kind);
         let request = body.into_iter().fold(request, |request, body| request.body(body.to_owned()));
@@ -120,7 +149,7 @@ impl Client {
             Login::Basic { user } => request.basic_auth(user, Some(self.secret.expose_secret())),
             Login::Bearer => request.bearer_auth(self.secret.expose_secret().trim()),
         };
-        let response = request.send().await.map_err(|error| self.no_reply(base, &error))?;
+        let response = self.within(timeout, base, request.send()).await?;
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let (status, content_type, location) =
             (response.status(), header(CONTENT_TYPE), header(LOCATION));
@@ -153,9 +182,7 @@ impl Client {
         }
         // One buffer would be copied as it grew, and take twice the limit before it was refused.
         let (mut blocks, mut last, mut size) = (Vec::new(), Vec::new(), 0);
-        while let Some(chunk) =
-            response.chunk().await.map_err(|error| self.no_reply(base, &error))?
-        {
+        while let Some(chunk) = self.within(SILENCE_TIMEOUT, base, response.chunk()).await? {
             size += chunk.len();
             if size > LIMIT {
                 return Err(too_large());
@@ -170,12 +197,23 @@ impl Client {
         Ok(blocks.concat())
     }
 
-    fn no_reply(&self, base: &str, error: &reqwest::Error) -> NoReply {
-        no_reply(
-            self.service,
-            base,
-            self.endpoint.proxy.as_ref().map(|proxy| proxy.url.as_str()),
-            error,
-        )
+    async fn within<T>(
+        &self,
+        timeout: Duration,
+        base: &str,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, NoReply> {
+        let symptoms = match tokio::time::timeout(timeout, step).await {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) => Symptoms::from(&error),
+            Err(_) => Symptoms {
+                causes: format!("Nothing came for {} s.", timeout.as_secs()),
+                is_builder: false,
+                is_connect: false,
+                is_timeout: true,
+            },
+        };
+        let proxy = self.endpoint.proxy.as_ref().map(|proxy| proxy.url.as_str());
+        Err(no_reply(self.service, base, proxy, symptoms))
     }
 }

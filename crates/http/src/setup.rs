@@ -2,30 +2,25 @@
 
 use std::time::Duration;
 
-use penstock_model::connection::{Endpoint, Proxy, Secrets, Tls, Verify};
+use penstock_model::connection::{Endpoint, Proxy, Secrets, Tls, Verify, is_loopback};
 use penstock_model::{Problem, Result, Stage};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Certificate, ClientBuilder, Identity};
 use secrecy::ExposeSecret;
-use url::{Host, Url};
 
 use crate::failure::causes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a server may stay silent, before its reply or in the middle of it.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
-const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+pub const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The caller sets each request's deadlines.
 pub fn client(
     endpoint: &Endpoint,
     secrets: Secrets,
     also_system_roots: bool,
 ) -> Result<reqwest::Client> {
-    let mut http = builder()
-        .http1_only()
-        .read_timeout(SILENCE_TIMEOUT)
-        .timeout(REPLY_TIMEOUT)
-        .default_headers(headers(endpoint, secrets)?);
+    let mut http = builder().http1_only().default_headers(headers(endpoint, secrets)?);
     http = match &endpoint.proxy {
         Some(Proxy { url, user }) => {
             let proxy = reqwest::Proxy::all(url).map_err(|error| unusable("proxy", &error))?;
@@ -122,12 +117,4 @@ fn unusable(what: &str, error: &reqwest::Error) -> Problem {
     Problem::invalid(format!("The {what} cannot be used."))
         .detail(causes(error))
         .at(Stage::Settings)
-}
-
-fn is_loopback(url: &str) -> bool {
-    Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    })
 }

@@ -162,7 +162,8 @@ impl Kafka {
         &self,
         from: Positions,
     ) -> Result<HashMap<TopicPartition, Timestamp>> {
-        let firsts = self.blocking(move |clients| Ok(reader::firsts(clients, &from))).await?;
+        let firsts =
+            self.blocking(move |clients| Ok(reader::firsts(clients, false, &from))).await?;
         let dated = |(at, first)| match first {
             reader::First::Record(time) => Some((at, time?)),
             reader::First::Nothing => None,

@@ -113,6 +113,7 @@ pub enum First {
 /// A topic that cannot be read is left out, and hides nothing of the others.
 pub fn firsts(
     clients: &Clients,
+    only_committed: bool,
     from: &HashMap<TopicPartition, i64>,
 ) -> HashMap<TopicPartition, First> {
     // The end of a partition is reported by number alone, so each topic is read on its own.
@@ -141,7 +142,7 @@ pub fn firsts(
             }
             Ok(())
         };
-        clients.with_reader(false, read).ok();
+        clients.with_reader(only_committed, read).ok();
     }
     firsts
 }

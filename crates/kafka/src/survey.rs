@@ -46,8 +46,15 @@ pub async fn survey(
             Ok(Survey { partitions: partitions.into_iter().map(row).collect(), notes })
         })
         .collect();
-    let rows = surveys.iter_mut().flatten().flat_map(|survey| &mut survey.partitions);
-    discount_markers(kafka, rows.filter(|row| row.may_trail_markers()).collect()).await;
+    for only_committed in [false, true] {
+        let alike = surveys
+            .iter_mut()
+            .zip(subscriptions)
+            .filter(|(_, it)| it.only_committed == only_committed);
+        let rows = alike.flat_map(|(survey, _)| survey).flat_map(|survey| &mut survey.partitions);
+        let doubtful = rows.filter(|row| row.may_be_caught_up(only_committed)).collect();
+        discount_markers(kafka, only_committed, doubtful).await;
+    }
     Ok(surveys)
 }
 
@@ -85,8 +92,13 @@ impl Scope {
 }
 
 /// A sink commits just past its last record, so the marker that closes a transaction looks like lag
-/// for ever. Only reading tells the two apart. If the read fails, the plain lag stands.
-async fn discount_markers(kafka: &Kafka, mut rows: Vec<&mut PartitionOffsets>) {
+/// for ever, as do aborted records that it is not given. Only reading tells them apart. If the read
+/// fails, the plain lag stands.
+async fn discount_markers(
+    kafka: &Kafka,
+    only_committed: bool,
+    mut rows: Vec<&mut PartitionOffsets>,
+) {
     // Where groups share a partition, the one furthest ahead is asked about first. If it has records
     // left, so have the others.
     while !rows.is_empty() {
@@ -99,14 +111,15 @@ async fn discount_markers(kafka: &Kafka, mut rows: Vec<&mut PartitionOffsets>) {
                 .or_insert(position);
         }
         let from = furthest.clone();
-        let read = kafka.blocking(move |clients| Ok(reader::firsts(clients, &from)));
+        let read =
+            kafka.blocking(move |clients| Ok(reader::firsts(clients, only_committed, &from)));
         let Ok(firsts) = read.await else { return };
         rows.retain_mut(|row| {
             let was_asked =
                 row.position.map(|position| position.0) == furthest.get(&row.at).copied();
             let is_exhausted = firsts.get(&row.at) == Some(&reader::First::Nothing);
             if was_asked && is_exhausted {
-                row.only_markers_remain();
+                row.only_markers_remain(only_committed);
             }
             is_exhausted && !was_asked
         });

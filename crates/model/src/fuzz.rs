@@ -15,11 +15,12 @@ use crate::converters::Checks;
 use crate::diagnosis::diagnose;
 use crate::kubernetes::Manifest;
 use crate::offsets::{RecordId, Start, StoredOffset, parse_offsets};
+use crate::payloads::without_payloads;
 use crate::record::{Raw, Record};
 use crate::redact::Redactor;
 use crate::testing::{config, connector, second, seeded, stream};
 use crate::text::length_of_time;
-use crate::trace::{Trace, without_payloads};
+use crate::trace::Trace;
 
 /// What parsers trip over: delimiters, escapes, wide characters and extreme numbers.
 const PIECES: &[&str] = &[
@@ -150,9 +151,9 @@ proptest! {
     #[test]
     fn connector_configs(text in damaged(CONFIGS)) {
         for format in [Format::Json, Format::Properties, Format::Yaml] {
-            if let Ok(file) = format.parse(&text) {
+            for file in format.parse(&text).unwrap_or_default() {
                 let again = format.parse(&format.write(&file.values).unwrap());
-                prop_assert_eq!(again.map(|again| again.values), Ok(file.values));
+                prop_assert_eq!(again.map(|mut again| again.remove(0).values), Ok(file.values));
             }
         }
     }

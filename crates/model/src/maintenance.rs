@@ -2,6 +2,8 @@
 //!
 //! These types are stored, and printed as JSON: add fields with defaults, rename nothing.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -227,6 +229,56 @@ impl Window {
     /// The member for this workload, if the window has it paused.
     pub fn holding(&self, workload: &str) -> Option<&Member> {
         self.members.iter().find(|it| it.workload == workload && it.fate == Fate::Paused)
+    }
+
+    /// Whether it would keep this workload paused, and resume it at its own end.
+    pub fn can_inherit(&self, workload: &str) -> bool {
+        let is_to_come = |it: &Member| {
+            it.workload == workload && (it.resume.is_none() || it.fate == Fate::Paused)
+        };
+        self.phase <= Phase::Open && self.members.iter().any(is_to_come)
+    }
+
+    /// Takes on the pauses that earlier windows have left to it, given by workload.
+    pub fn inherit(&mut self, pauses: &BTreeMap<String, String>) {
+        let unheld = self.members.iter_mut().filter(|it| {
+            matches!(it.fate, Fate::LeftAlone | Fate::NotPaused) && it.resume.is_none()
+        });
+        for member in unheld {
+            if let Some(pause) = pauses.get(&member.workload) {
+                member.pause.clone_from(pause);
+                member.fate = Fate::Paused;
+                member.detail = None;
+            }
+        }
+    }
+
+    /// Gives an id to each resume that is due, and has none because it was inherited late.
+    pub fn prepare_resumes(&mut self, mut new_id: impl FnMut() -> String) {
+        for member in self.members.iter_mut().filter(|it| it.fate == Fate::Paused) {
+            member.resume.get_or_insert_with(&mut new_id);
+        }
+    }
+
+    /// What is wrong with a member of an open window, given whether it runs now.
+    pub fn trouble_with(&self, member: &Member, is_running: bool) -> Option<String> {
+        let name = &self.name;
+        let why = member.detail.as_deref().unwrap_or_default();
+        let text = match (member.fate, &member.resume) {
+            _ if self.phase != Phase::Open => return None,
+            (Fate::Paused, Some(_)) if !is_running => {
+                format!("The maintenance window “{name}” could not resume it. {why}")
+            }
+            (_, Some(_)) => return None,
+            (Fate::NotPaused, _) if is_running => {
+                format!("The maintenance window “{name}” could not pause it. {why}")
+            }
+            _ if is_running => {
+                format!("It is running, although the maintenance window “{name}” is open")
+            }
+            _ => return None,
+        };
+        Some(text.trim_end().trim_end_matches('.').to_owned())
     }
 
     /// Moves on from a phase whose work is done. A window stays open until all that it paused is back.

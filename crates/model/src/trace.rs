@@ -1,9 +1,7 @@
 //! Stack traces of failed parts.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use crate::redact::Redactor;
 use crate::text::clip;
@@ -43,31 +41,6 @@ impl fmt::Debug for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Trace({} bytes)", self.0.len())
     }
-}
-
-/// Leaves out the records that parsers and drivers are known to quote in their messages.
-pub fn without_payloads(text: &str) -> String {
-    static QUOTES: LazyLock<Regex> = LazyLock::new(|| {
-        let quotes = [
-            (r"\[Source: \([\w\[\]]+\)", "(?s:.*?)", "; line"),
-            ("Unrecognized token '", ".*?", "': was expecting"),
-            (r"Batch entry \d+ ", "(?s:.*?)", " was aborted"),
-            (r"Failing row contains \(", ".*", r"\)"),
-            (r"Key \([^)]*\)=\(", ".*", r"\) "),
-            (r"\bStruct\{", ".*", r"\}"),
-            (r"\bConnectRecord\{topic=.*?, key=", ".*", ", timestamp="),
-        ];
-        // A message that was cut short has lost its quote's end.
-        let patterns = quotes.map(|(start, record, end)| {
-            format!("({start}).*(…)|({start}){record}({end})|({start}).*()")
-        });
-        Regex::new(&patterns.join("|")).expect("the patterns are valid")
-    });
-    let around = |groups: &regex::Captures| {
-        let kept: Vec<&str> = groups.iter().skip(1).flatten().map(|group| group.as_str()).collect();
-        kept.join("[record left out]")
-    };
-    QUOTES.replace_all(text, around).into_owned()
 }
 
 /// Whether two messages differ in no more than the ids and times that each try makes anew.
@@ -133,23 +106,6 @@ mod tests {
     fn text_that_is_not_a_java_trace_is_kept() {
         assert_eq!(root("The worker gave up. See its log."), "The worker gave up. See its log.");
         assert_eq!(root("java.lang.NullPointerException\n\tat a.B"), "NullPointerException");
-    }
-
-    #[test]
-    fn quoted_records_can_be_left_out() {
-        for (template, record) in [
-            ("at [Source: (byte[])§; line: 1, column: 4]", "\"{\"card\":\n4111}\""),
-            ("Unrecognized token '§': was expecting (JSON String)", "card4111"),
-            ("Batch entry 0 § was aborted: ERROR: too long", "INSERT INTO t VALUES ('4111')"),
-            ("Detail: Failing row contains (§).", "1, (4111), null"),
-            ("Detail: Key (card)=(§) already exists.", "4111"),
-            ("Batch entry 0 §…", "INSERT INTO t VALUES ('4111', '"),
-            ("Cannot write Struct{§…", "a=Struct{b=1},card=4111"),
-            ("Cannot write Struct{§} here", "a=Struct{card=4111}"),
-        ] {
-            let left = without_payloads(&template.replace('§', record));
-            assert_eq!(left, template.replace('§', "[record left out]"));
-        }
     }
 
     proptest! {

@@ -326,8 +326,18 @@ impl Workload {
 }
 
 /// A config with its secrets in clear. It neither prints nor serialises.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Config(Arc<BTreeMap<String, String>>);
+#[derive(Clone, Default, Eq)]
+pub struct Config {
+    values: Arc<BTreeMap<String, String>>,
+    /// The keys that its plugins declare to be secret. They take no part in a comparison.
+    declared_secret: Vec<String>,
+}
+
+impl PartialEq for Config {
+    fn eq(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct ConfigEntry {
@@ -339,7 +349,7 @@ pub struct ConfigEntry {
 impl Config {
     /// The true value, secret or not.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
+        self.values.get(key).map(String::as_str)
     }
 
     pub fn masked(&self) -> Vec<ConfigEntry> {
@@ -354,22 +364,34 @@ impl Config {
 
     /// With its secrets, for the system that it is meant for.
     pub fn exposed(&self) -> &BTreeMap<String, String> {
-        &self.0
+        &self.values
+    }
+
+    pub fn is_masked_like(&self, other: &Self) -> bool {
+        self.declared_secret == other.declared_secret
+    }
+
+    pub(crate) fn declared_secret(&self) -> &[String] {
+        &self.declared_secret
+    }
+
+    pub(crate) fn declare_secret(&mut self, keys: impl IntoIterator<Item = String>) {
+        self.declared_secret = keys.into_iter().collect();
     }
 
     pub(crate) fn unmasked(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.values.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 }
 
 impl FromIterator<(String, String)> for Config {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
-        Self(Arc::new(pairs.into_iter().collect()))
+        Self { values: Arc::new(pairs.into_iter().collect()), declared_secret: Vec::new() }
     }
 }
 
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.values.keys()).finish()
     }
 }

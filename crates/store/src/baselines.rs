@@ -11,6 +11,7 @@ use penstock_model::operation::{Observation, Operation};
 use penstock_model::workload::{State, Workload};
 use rusqlite::params;
 
+use crate::unreadable::or_none;
 use crate::{Store, from_json, journal, mirrors, new_id, to_json};
 
 /// One look at a cluster.
@@ -26,17 +27,27 @@ pub struct Sighting<'a> {
 
 struct Known {
     baseline: Option<Baseline>,
+    is_readable: bool,
     changed_at: i64,
 }
 
 impl Store {
     /// Returns how many entries were journalled or changed.
     pub fn record_sighting(&self, sighting: Sighting) -> Result<usize> {
-        self.with(|database| {
+        let changes = self.note(|database| {
             let transaction = database.transaction()?;
             let changes = compare(&transaction, sighting)?;
             transaction.commit()?;
             Ok(changes)
+        });
+        changes.map(Option::unwrap_or_default)
+    }
+
+    /// The workloads that were there when the cluster last answered.
+    pub fn last_listed(&self, connection: &str) -> Result<Vec<String>> {
+        const QUERY: &str = "SELECT workload FROM baselines WHERE connection = ?1 AND baseline != 'null' ORDER BY workload";
+        self.with(|database| {
+            database.prepare_cached(QUERY)?.query_map([connection], |row| row.get(0))?.collect()
         })
     }
 
@@ -88,7 +99,7 @@ fn compare(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::Res
         save(database, connection, id, now.as_ref(), asked_at)?;
         // A system's own record says it better, but it has none of a creation or a deletion.
         let is_mirrored = earlier.is_some() && workload.is_some_and(|it| it.operations.is_some());
-        let is_news = (known.is_some() || listed_before) && !is_mirrored;
+        let is_news = known.map_or(listed_before, |known| known.is_readable) && !is_mirrored;
         for what in change::between(earlier, workload).into_iter().filter(|_| is_news) {
             let after = workload.filter(|_| what.at.is_none()).map(Observation::of);
             let mut entry = Operation::outside_change(new_id(), connection, id, what, asked_at);
@@ -122,7 +133,12 @@ fn known(
             "SELECT workload, baseline, changed_at FROM baselines WHERE connection = ?1 AND {which}"
         ))?
         .query_map(params![connection, only], |row| {
-            Ok((row.get(0)?, Known { baseline: from_json(row, 1)?, changed_at: row.get(2)? }))
+            let baseline = or_none(from_json(row, 1))?;
+            let is_readable = baseline.is_some();
+            Ok((
+                row.get(0)?,
+                Known { baseline: baseline.flatten(), is_readable, changed_at: row.get(2)? },
+            ))
         })?
         .collect()
 }

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use penstock_model::Result;
-use penstock_model::configs::Values;
+use penstock_model::configs::{Values, keep_masks};
 use penstock_model::operation::Operation;
 use rusqlite::{OptionalExtension, Row, params};
 
+use crate::unreadable::or_none;
 use crate::{Store, from_json, journal, new_id, time, to_json};
 
 const VERSIONS_KEPT: i64 = 100;
@@ -26,21 +27,23 @@ const NEWEST_FIRST: &str = "SELECT number, seen_at, written_by, config FROM conf
 impl Store {
     pub fn configs(&self, connection: &str, workload: &str) -> Result<Vec<StoredConfig>> {
         self.with(|database| {
-            database
-                .prepare_cached(NEWEST_FIRST)?
-                .query_map([connection, workload], read)?
-                .collect()
+            let mut statement = database.prepare_cached(NEWEST_FIRST)?;
+            self.unreadable.skipping(
+                "A version of a config",
+                statement.query_map([connection, workload], read)?,
+            )
         })
     }
 
-    /// Keeps those that are new. Returns how many of them were journalled as outside changes.
+    /// Keeps those that are new. Returns how many of them were journalled as outside changes, or
+    /// `None` if they could not be stored now.
     pub fn record_configs(
         &self,
         connection: &str,
         seen: &[(&str, Values)],
         asked_at: Timestamp,
-    ) -> Result<usize> {
-        self.with(|database| {
+    ) -> Result<Option<usize>> {
+        self.note(|database| {
             let transaction = database.transaction()?;
             let changes = seen
                 .iter()
@@ -59,7 +62,9 @@ fn record(
     values: &Values,
     asked_at: Timestamp,
 ) -> rusqlite::Result<usize> {
-    let latest = database.prepare_cached(NEWEST_FIRST)?.query_row(key, read).optional()?;
+    let latest = or_none(database.prepare_cached(NEWEST_FIRST)?.query_row(key, read))?;
+    let values =
+        &latest.iter().fold(values.clone(), |values, latest| keep_masks(values, &latest.values));
     if latest.as_ref().is_some_and(|latest| latest.values == *values || latest.seen_at > asked_at) {
         return Ok(0);
     }
@@ -71,7 +76,10 @@ fn record(
         )?
         .query_row(key, |row| row.get(0))
         .optional()?;
-    let ([connection, workload], number) = (key, latest.map_or(1, |latest| latest.number + 1));
+    let [connection, workload] = key;
+    let number: u32 = database
+        .prepare_cached("SELECT coalesce(max(number), 0) + 1 FROM configs WHERE connection = ?1 AND workload = ?2")?
+        .query_row(key, |row| row.get(0))?;
     database.prepare_cached("INSERT INTO configs VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?.execute(
         params![
             connection,

@@ -9,13 +9,26 @@ use crate::{Store, from_json, to_json, unless_duplicate};
 impl Store {
     pub fn connections(&self) -> Result<Vec<Connection>> {
         self.with(|database| {
-            database
-                .prepare_cached("SELECT id, settings FROM connections ORDER BY name")?
-                .query_map([], |row| {
-                    Ok(Connection { id: row.get(0)?, settings: from_json(row, 1)? })
-                })?
-                .collect()
+            let mut statement =
+                database.prepare_cached("SELECT id, settings FROM connections ORDER BY name")?;
+            let rows = statement.query_map([], |row| {
+                Ok(Connection { id: row.get(0)?, settings: from_json(row, 1)? })
+            })?;
+            self.unreadable.skipping("A connection", rows)
         })
+    }
+
+    /// It changes whenever any process saves one of the connection's secrets.
+    pub fn secrets_revision(&self, id: &str) -> Result<i64> {
+        const QUERY: &str =
+            "SELECT coalesce(max(secrets_revision), 0) FROM connections WHERE id = ?1";
+        self.with(|database| database.prepare_cached(QUERY)?.query_row([id], |row| row.get(0)))
+    }
+
+    pub fn note_new_secrets(&self, id: &str) -> Result<()> {
+        const RAISE: &str =
+            "UPDATE connections SET secrets_revision = secrets_revision + 1 WHERE id = ?1";
+        self.with(|database| database.execute(RAISE, [id]).map(drop))
     }
 
     /// Adds the connection, or replaces the one with its id.

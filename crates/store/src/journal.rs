@@ -6,7 +6,10 @@ use penstock_model::operation::{KeptTrace, Operation, Origin};
 use penstock_model::workload::Workload;
 use rusqlite::{OptionalExtension, Row, params};
 
+use crate::unreadable::or_none;
 use crate::{Store, baselines, from_json, restarts, to_json, unless_duplicate};
+
+const OPERATION: &str = "An operation";
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Filter<'a> {
@@ -103,10 +106,11 @@ impl Store {
             conditions.collect::<Vec<_>>().join(" AND ")
         );
         self.with(|database| {
-            database
-                .prepare_cached(&query)?
-                .query_map(params![connection, workload, id, limit], read)?
-                .collect()
+            let mut statement = database.prepare_cached(&query)?;
+            self.unreadable.skipping(
+                OPERATION,
+                statement.query_map(params![connection, workload, id, limit], read)?,
+            )
         })
     }
 
@@ -117,15 +121,13 @@ impl Store {
                 AND operation ->> '$.failure' IS NULL
             ORDER BY place DESC LIMIT 1";
         self.with(|database| {
-            database.query_row(QUERY, [connection, workload], |row| from_json(row, 0)).optional()
+            or_none(database.query_row(QUERY, [connection, workload], |row| from_json(row, 0)))
         })
     }
 
     pub fn kept_traces(&self, id: &str) -> Result<Vec<KeptTrace>> {
         const QUERY: &str = "SELECT traces FROM operations WHERE id = ?1 AND traces IS NOT NULL";
-        let traces = self
-            .with(|database| database.query_row(QUERY, [id], |row| from_json(row, 0)).optional())?;
-        Ok(traces.unwrap_or_default())
+        self.stored_or_default("A trace", QUERY, id)
     }
 
     /// The operations that hold a workload, whichever process follows them.
@@ -177,20 +179,19 @@ impl Store {
     /// For an operation whose settings have been seen to be gone.
     pub fn forget_settings_left_on(&self, id: &str) -> Result<()> {
         const FORGET: &str = "UPDATE operations SET operation = json_remove(operation, '$.procedure.left_on') WHERE id = ?1";
-        self.with(|database| database.execute(FORGET, [id]).map(drop))
+        self.note(|database| database.execute(FORGET, [id])).map(drop)
     }
 
     /// The operations that failed to put their settings back, oldest first.
     pub fn left_settings_on(&self, connection: &str) -> Result<Vec<Operation>> {
         self.with(|database| {
-            database
-                .prepare_cached(
-                    "SELECT operation FROM operations INDEXED BY settings_left_on
-                     WHERE connection = ?1 AND operation ->> '$.procedure.left_on' IS NOT NULL
-                     ORDER BY sequence",
-                )?
-                .query_map([connection], |row| from_json(row, 0))?
-                .collect()
+            let mut statement = database.prepare_cached(
+                "SELECT operation FROM operations INDEXED BY settings_left_on
+                 WHERE connection = ?1 AND operation ->> '$.procedure.left_on' IS NOT NULL
+                 ORDER BY sequence",
+            )?;
+            self.unreadable
+                .skipping(OPERATION, statement.query_map([connection], |row| from_json(row, 0))?)
         })
     }
 
@@ -203,22 +204,30 @@ impl Store {
                 // The owner may have written again before it ended, so the row is read anew.
                 const CLAIM: &str = "UPDATE operations SET owner = ?3 WHERE id = ?1 AND owner = ?2 RETURNING operation";
                 let claim = params![operation.id, owner, self.owner.id];
-                adopted.extend(self.with(|database| {
-                    database
-                        .query_row(CLAIM, claim, |row| from_json::<Operation>(row, 0))
-                        .optional()
-                })?);
+                let claimed = self.note(|database| {
+                    or_none(database.query_row(CLAIM, claim, |row| from_json::<Operation>(row, 0)))
+                })?;
+                adopted.extend(claimed.flatten());
             }
         }
         Ok(adopted)
     }
 
+    /// Makes an unfinished operation of this process an orphan again.
+    pub fn release_operation(&self, id: &str) -> Result<()> {
+        const RELEASE: &str = "UPDATE operations SET owner = 'nobody' WHERE id = ?1 AND owner = ?2";
+        self.with(|database| database.execute(RELEASE, [id, &self.owner.id]).map(drop))
+    }
+
     fn unfinished(&self) -> Result<Vec<(Operation, String)>> {
         self.with(|database| {
-            database
-                .prepare_cached("SELECT operation, owner FROM operations WHERE owner IS NOT NULL")?
-                .query_map([], |row| Ok((from_json(row, 0)?, row.get(1)?)))?
-                .collect()
+            let mut statement = database.prepare_cached(
+                "SELECT operation, owner FROM operations WHERE owner IS NOT NULL",
+            )?;
+            self.unreadable.skipping(
+                OPERATION,
+                statement.query_map([], |row| Ok((from_json(row, 0)?, row.get(1)?)))?,
+            )
         })
     }
 }

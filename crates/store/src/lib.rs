@@ -11,21 +11,25 @@ mod integrity;
 mod journal;
 mod log_levels;
 mod maintenance;
+mod masking;
 mod mirrors;
 mod owner;
+mod plugin_secrets;
 mod restarts;
 mod secrets;
 #[cfg(test)]
 mod tests;
+mod unreadable;
+mod waiting;
 mod watching;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use penstock_model::{Code, Problem, Result, locked};
+use penstock_model::{Code, Problem, Result};
 use rusqlite::TransactionBehavior;
 use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
@@ -39,6 +43,7 @@ pub use crate::maintenance::StoredWindow;
 use crate::owner::Owner;
 pub use crate::restarts::Restarts;
 pub use crate::secrets::Secrets;
+use crate::unreadable::Unreadable;
 
 /// Append only: what a release stored must open in every later one.
 const MIGRATIONS: &[M] = &[
@@ -47,12 +52,16 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../migrations/03-keeping-watch.sql")),
     M::up(include_str!("../migrations/04-remote-operations.sql")),
     M::up(include_str!("../migrations/05-recovery-findings.sql")),
+    M::up(include_str!("../migrations/06-secrets-and-handovers.sql")),
 ];
 
 pub struct Store {
     database: Mutex<rusqlite::Connection>,
     path: PathBuf,
     owner: Owner,
+    /// When a write last gave up on another process's lock.
+    locked_out_at: Mutex<Option<Instant>>,
+    unreadable: Unreadable,
 }
 
 /// `PENSTOCK_HOME`, or the platform's folder for this user's application data.
@@ -74,9 +83,18 @@ impl Store {
         // One process at a time sets the folder up: SQLite does not wait when it switches to WAL.
         let setting_up = owner::lock_folder(folder).map_err(|error| failed(&error))?;
         let owner = Owner::register(folder).map_err(|error| failed(&error))?;
-        let database = open_database(&path)?;
+        keep_private(&path).map_err(|error| failed(&error))?;
+        let database = Mutex::new(open_database(&path)?);
         drop(setting_up);
-        Ok(Self { database: Mutex::new(database), path, owner })
+        let store = Self {
+            database,
+            path,
+            owner,
+            locked_out_at: Mutex::default(),
+            unreadable: Unreadable::default(),
+        };
+        store.mask_again_after_an_upgrade();
+        Ok(store)
     }
 
     /// A folder for files that operations save, such as records set aside. Nothing in it is ever removed.
@@ -89,21 +107,6 @@ impl Store {
     /// A number that changes whenever another process writes.
     pub fn outside_version(&self) -> Result<i64> {
         self.with(|database| database.pragma_query_value(None, "data_version", |row| row.get(0)))
-    }
-
-    fn with<T>(
-        &self,
-        call: impl FnOnce(&mut rusqlite::Connection) -> rusqlite::Result<T>,
-    ) -> Result<T> {
-        let mut database = locked(&self.database);
-        call(&mut database).map_err(|error| {
-            if integrity::is_damage(&error) {
-                integrity::stop_writing(&database, &self.path);
-            } else if integrity::has_stopped_writing(&database) {
-                return damaged(&self.path, &"part of it could not be read");
-            }
-            database_problem(&self.path, &error)
-        })
     }
 }
 
@@ -130,7 +133,29 @@ fn open_database(path: &Path) -> Result<rusqlite::Connection> {
     let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut database);
     migrated.map_err(|error| storage_problem(path, &error))?;
     database.set_transaction_behavior(TransactionBehavior::Immediate);
+    // From here on `waiting.rs` does the waiting, and lets other threads read meanwhile.
+    database.busy_timeout(Duration::ZERO).map_err(failed)?;
     Ok(database)
+}
+
+/// The folder may be one that others can read. SQLite gives its side files the database's permissions.
+fn keep_private(path: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{OpenOptionsExt as _, PermissionsExt as _};
+
+        // Closing a file would drop the locks that this process has on it, so one that exists is not opened.
+        if !path.try_exists()? {
+            std::fs::File::options().create(true).append(true).mode(0o600).open(path)?;
+        }
+        for file in ["db", "db-wal", "db-shm"].map(|ending| path.with_extension(ending)) {
+            let mode = std::fs::metadata(&file).map_or(0, |it| it.permissions().mode());
+            if mode & 0o077 != 0 {
+                std::fs::set_permissions(&file, std::fs::Permissions::from_mode(mode & 0o700))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn private_folder(folder: &Path) -> std::io::Result<()> {
@@ -149,7 +174,17 @@ fn storage_problem(path: &Path, error: &dyn ToString) -> Problem {
 }
 
 fn database_problem(path: &Path, error: &rusqlite::Error) -> Problem {
-    if integrity::is_damage(error) { damaged(path, error) } else { storage_problem(path, error) }
+    if integrity::is_damage(error) {
+        damaged(path, error)
+    } else if unreadable::is_unreadable(error) {
+        Problem::new(Code::Storage, format!("That entry of {} cannot be read.", path.display()))
+            .remedy(unreadable::WHY)
+    } else if waiting::is_locked(error) {
+        Problem::new(Code::Storage, format!("Another program keeps {} locked.", path.display()))
+            .remedy("Close that program, then try again.")
+    } else {
+        storage_problem(path, error)
+    }
 }
 
 fn damaged(path: &Path, how: &dyn Display) -> Problem {

@@ -9,6 +9,7 @@ use crate::{Store, to_json};
 impl Store {
     pub fn earlier_levels(&self, connection: &str) -> Result<Levels> {
         self.stored_or_default(
+            "A record of log levels",
             "SELECT levels FROM earlier_levels WHERE connection = ?1",
             connection,
         )

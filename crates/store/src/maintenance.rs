@@ -1,12 +1,13 @@
 //! Maintenance windows. One process at a time moves a window on, and any may ask for its end.
 
-use penstock_model::maintenance::{Phase, Window};
+use penstock_model::maintenance::{Member, Phase, Window};
 use penstock_model::{Code, Problem, Result};
 use rusqlite::{Row, params};
 
 use crate::{Store, from_json, to_json, unless_duplicate};
 
 const ENDED_SHOWN: u32 = 50;
+const OPEN: &str = "connection = ?1 AND open_name IS NOT NULL ORDER BY sequence DESC";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredWindow {
@@ -73,6 +74,22 @@ impl Store {
         })
     }
 
+    /// Leaves a paused member to another window that lists it, if one has not begun to resume, and returns
+    /// that one's name. A window reads what it has inherited only after it has begun, so it misses none.
+    pub fn hand_over(&self, from: &Window, member: &Member) -> Result<Option<String>> {
+        const INHERIT: &str = "UPDATE maintenance SET inherited = json_patch(inherited, json_object(?2, ?3)) WHERE id = ?1";
+        self.with(|database| {
+            let transaction = database.transaction()?;
+            let open = self.read_windows(&transaction, OPEN, &from.connection)?.into_iter();
+            let mut others = open.map(|stored| stored.window).filter(|other| other.id != from.id);
+            let Some(heir) = others.find(|other| other.can_inherit(&member.workload)) else {
+                return Ok(None);
+            };
+            transaction.execute(INHERIT, [&heir.id, &member.workload, &member.pause])?;
+            transaction.commit().map(|()| Some(heir.name))
+        })
+    }
+
     pub fn window(&self, id: &str) -> Result<StoredWindow> {
         let found = self.with(|database| self.read_windows(database, "id = ?1", id))?.pop();
         found.ok_or_else(|| {
@@ -82,7 +99,6 @@ impl Store {
 
     /// Those that have not ended, newest first.
     pub fn open_windows(&self, connection: &str) -> Result<Vec<StoredWindow>> {
-        const OPEN: &str = "connection = ?1 AND open_name IS NOT NULL ORDER BY sequence DESC";
         self.with(|database| self.read_windows(database, OPEN, connection))
     }
 
@@ -101,19 +117,22 @@ impl Store {
         value: &str,
     ) -> rusqlite::Result<Vec<StoredWindow>> {
         let read = |row: &Row| {
-            let (window, end_requested, owner): (Window, bool, Option<String>) =
-                (from_json(row, 0)?, row.get(1)?, row.get(2)?);
+            let mut window: Window = from_json(row, 0)?;
+            window.inherit(&from_json(row, 3)?);
+            let end_requested: bool = row.get(1)?;
+            let owner: Option<String> = row.get(2)?;
             let has_work = is_moving(&window) || (end_requested && window.phase == Phase::Open);
             let is_own = owner.as_ref() == Some(&self.owner.id);
             let is_orphan = has_work && !owner.is_some_and(|id| self.owner.is_alive(&id));
             Ok(StoredWindow { window, end_requested, is_orphan, is_own })
         };
-        database
-            .prepare_cached(&format!(
-                "SELECT state, end_requested, owner FROM maintenance WHERE {condition}"
-            ))?
-            .query_map([value], read)?
-            .collect()
+        let query = format!(
+            "SELECT state, end_requested, owner, inherited FROM maintenance WHERE {condition}"
+        );
+        self.unreadable.skipping(
+            "A maintenance window",
+            database.prepare_cached(&query)?.query_map([value], read)?,
+        )
     }
 }
 

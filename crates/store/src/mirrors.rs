@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use penstock_model::operation::{Operation, Origin, RemoteOperation};
 use rusqlite::{OptionalExtension as _, params};
 
+use crate::unreadable::or_none;
 use crate::{Sighting, from_json, journal, new_id, to_json};
 
 /// Returns how many entries were added or changed. `held` are the workloads that have an operation
@@ -58,6 +59,7 @@ fn close_lost(database: &rusqlite::Connection, sighting: Sighting) -> rusqlite::
              AND remote IS NOT NULL AND owner IS NULL AND operation ->> '$.ended_at' IS NULL",
         )?
         .query_map([sighting.connection], |row| from_json(row, 0))?
+        .filter_map(|row| or_none(row).transpose())
         .collect::<Result<_, _>>()?;
     let mut closed = 0;
     for mut entry in unfinished.into_iter().filter(|entry| entry.started_at < sighting.asked_at) {

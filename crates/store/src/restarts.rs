@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use penstock_model::Result;
 use penstock_model::watch::auto_restart::{Attempts, Policy};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 use serde::de::DeserializeOwned;
 
+use crate::unreadable::or_none;
 use crate::{Store, from_json, to_json};
 
 /// One connection's, by workload.
@@ -35,12 +36,12 @@ impl Store {
         const ATTEMPTS: &str =
             "SELECT workload, attempts FROM restart_attempts WHERE connection = ?1";
         self.with(|database| {
-            let mut policies = by_workload(database, POLICIES, connection)?;
+            let mut policies = self.by_workload(database, POLICIES, connection)?;
             let default = policies.remove("").unwrap_or_default();
             Ok(Restarts {
                 default,
                 policies,
-                attempts: by_workload(database, ATTEMPTS, connection)?,
+                attempts: self.by_workload(database, ATTEMPTS, connection)?,
             })
         })
     }
@@ -69,7 +70,7 @@ impl Store {
         connection: &str,
         changes: &[(&str, Attempts, Attempts)],
     ) -> Result<()> {
-        self.with(|database| {
+        self.note(|database| {
             let transaction = database.transaction()?;
             for (workload, old, new) in changes {
                 if read(&transaction, connection, workload)? == *old {
@@ -78,6 +79,19 @@ impl Store {
             }
             transaction.commit()
         })
+        .map(drop)
+    }
+
+    fn by_workload<T: DeserializeOwned>(
+        &self,
+        database: &rusqlite::Connection,
+        query: &str,
+        connection: &str,
+    ) -> rusqlite::Result<HashMap<String, T>> {
+        let mut statement = database.prepare_cached(query)?;
+        let rows =
+            statement.query_map([connection], |row| Ok((row.get(0)?, from_json(row, 1)?)))?;
+        self.unreadable.skipping("An auto-restart setting", rows)
     }
 }
 
@@ -101,7 +115,7 @@ fn read(
     const QUERY: &str =
         "SELECT attempts FROM restart_attempts WHERE connection = ?1 AND workload = ?2";
     let found = database.query_row(QUERY, [connection, workload], |row| from_json(row, 0));
-    found.optional().map(Option::unwrap_or_default)
+    or_none(found).map(Option::unwrap_or_default)
 }
 
 fn write(
@@ -116,15 +130,4 @@ fn write(
         0 => database.execute(UNSET, [connection, workload]),
         _ => database.execute(SET, params![connection, workload, to_json(attempts)?]),
     }
-}
-
-fn by_workload<T: DeserializeOwned>(
-    database: &rusqlite::Connection,
-    query: &str,
-    connection: &str,
-) -> rusqlite::Result<HashMap<String, T>> {
-    database
-        .prepare_cached(query)?
-        .query_map([connection], |row| Ok((row.get(0)?, from_json(row, 1)?)))?
-        .collect()
 }

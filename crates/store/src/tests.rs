@@ -372,6 +372,24 @@ fn a_database_of_the_fifth_format_opens_whole() {
     assert!(journal.iter().filter_map(Operation::recovery).any(|it| !it.account().is_empty()));
 }
 
+#[test]
+fn a_database_of_the_sixth_format_opens_whole() {
+    let folder = TempDir::new().unwrap();
+    let old = rusqlite::Connection::open(folder.path().join("penstock.db")).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-6.sql")).unwrap();
+    let was = stored(&old, "SELECT operation FROM operations ORDER BY place DESC");
+
+    let store = Store::open(folder.path()).unwrap();
+    let entries = store.operations(Filter::default()).unwrap().into_iter();
+    assert_keeps(&json!(was), &json!(entries.map(|entry| entry.operation).collect::<Vec<_>>()));
+    assert_eq!(
+        Vec::from_iter(store.plugin_secrets().unwrap().of("lab.LabSinkConnector")),
+        ["connection.password"]
+    );
+    let heir = store.open_windows(&store.connections().unwrap()[0].id).unwrap().remove(0).window;
+    assert!(heir.holding("orders-export").is_some());
+}
+
 /// Format 5 keeps a recovery's method, and what it has learnt, in other fields.
 fn without_methods(mut operations: Vec<Value>) -> Vec<Value> {
     for operation in &mut operations {
@@ -397,5 +415,35 @@ fn assert_keeps(old: &Value, new: &Value) {
             items.iter().enumerate().for_each(|(index, item)| assert_keeps(item, &new[index]))
         }
         _ => assert_eq!(old, new),
+    }
+}
+
+#[test]
+fn what_an_earlier_release_stored_in_clear_is_masked_on_upgrade() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("penstock.db");
+    let old = rusqlite::Connection::open(&path).unwrap();
+    old.execute_batch(include_str!("../fixtures/format-4.sql")).unwrap();
+    old.execute_batch(
+        r#"INSERT INTO configs SELECT connection, workload, 1, 0, NULL, '{"url": "https://h/send?key=MARKER-in-a-query"}'
+            FROM operations LIMIT 1;
+        UPDATE operations SET traces = '[{"part": "0", "label": "Task 0", "worker": null, "trace": "a.B: MARKER-in-a-query"}]'
+            WHERE (connection, workload) IN (SELECT connection, workload FROM configs);"#,
+    )
+    .unwrap();
+    let (connection, workload): (String, String) = old
+        .query_row("SELECT connection, workload FROM configs", [], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
+        .unwrap();
+    drop(old);
+
+    let store = Store::open(folder.path()).unwrap();
+    assert_eq!(
+        store.configs(&connection, &workload).unwrap()[0].values["url"],
+        "https://h/send?key=********"
+    );
+    for file in [path.clone(), path.with_extension("db-wal")] {
+        assert!(!String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("MARKER"));
     }
 }

@@ -8,7 +8,7 @@ use penstock_model::offsets::Offset;
 use penstock_model::watch::WatchSettings;
 use penstock_model::watch::lag::{self, Point, SAMPLE_STEP};
 use penstock_model::watch::progress::Vitals;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use crate::{Store, from_json, time, to_json};
 
@@ -21,7 +21,7 @@ impl Store {
         const TIMES: &str = "SELECT at FROM lag_samples WHERE connection = ?1 ORDER BY at";
         const DROP: &str = "DELETE FROM lag_samples WHERE connection = ?1 AND at = ?2";
         const ADD: &str = "INSERT INTO lag_samples VALUES (?1, ?2, ?3)";
-        self.with(|database| {
+        self.note(|database| {
             let transaction = database.transaction()?;
             let times: Vec<Timestamp> = transaction
                 .prepare_cached(TIMES)?
@@ -36,6 +36,7 @@ impl Store {
             transaction.execute(ADD, params![connection, now.as_microsecond(), to_json(lags)?])?;
             transaction.commit()
         })
+        .map(drop)
     }
 
     /// The history of one workload, or of all, oldest first.
@@ -61,18 +62,25 @@ impl Store {
     }
 
     pub fn vitals(&self, connection: &str) -> Result<Vitals> {
-        self.stored_or_default("SELECT vitals FROM vitals WHERE connection = ?1", connection)
+        self.stored_or_default(
+            "What was last seen of a connection",
+            "SELECT vitals FROM vitals WHERE connection = ?1",
+            connection,
+        )
     }
 
     pub fn save_vitals(&self, connection: &str, vitals: &Vitals) -> Result<()> {
         const WRITE: &str = "INSERT OR REPLACE INTO vitals VALUES (?1, ?2)";
-        self.with(|database| {
-            database.execute(WRITE, params![connection, to_json(vitals)?]).map(drop)
-        })
+        self.note(|database| database.execute(WRITE, params![connection, to_json(vitals)?]))
+            .map(drop)
     }
 
     pub fn watch_settings(&self) -> Result<WatchSettings> {
-        self.stored_or_default("SELECT value FROM preferences WHERE name = ?1", "watch")
+        self.stored_or_default(
+            "A preference",
+            "SELECT value FROM preferences WHERE name = ?1",
+            "watch",
+        )
     }
 
     pub fn save_watch_settings(&self, settings: WatchSettings) -> Result<()> {
@@ -80,12 +88,21 @@ impl Store {
         self.with(|database| database.execute(WRITE, [to_json(&settings)?]).map(drop))
     }
 
-    pub(crate) fn stored_or_default<T>(&self, query: &str, key: &str) -> Result<T>
+    pub(crate) fn stored_or_default<T>(
+        &self,
+        what: &'static str,
+        query: &str,
+        key: &str,
+    ) -> Result<T>
     where
         T: serde::de::DeserializeOwned + Default,
     {
-        let found = self
-            .with(|database| database.query_row(query, [key], |row| from_json(row, 0)).optional());
-        found.map(Option::unwrap_or_default)
+        let mut found: Vec<T> = self.with(|database| {
+            self.unreadable.skipping(
+                what,
+                database.prepare_cached(query)?.query_map([key], |row| from_json(row, 0))?,
+            )
+        })?;
+        Ok(found.pop().unwrap_or_default())
     }
 }

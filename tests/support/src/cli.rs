@@ -1,6 +1,6 @@
 //! The `penstock` program, with a data folder of its own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -24,9 +24,13 @@ pub struct Ran {
 
 impl Ran {
     pub async fn of(command: Command) -> Result<Self> {
+        let arguments: Vec<_> = command.get_args().map(ToOwned::to_owned).collect();
         let output = tokio::process::Command::from(command).output().await?;
         let stderr = String::from_utf8(output.stderr)?;
-        let exit = output.status.code().with_context(|| format!("it was killed: {stderr}"))?;
+        let status = output.status;
+        let exit = status
+            .code()
+            .with_context(|| format!("{arguments:?} ended with {status}: {stderr}"))?;
         Ok(Self { exit, stdout: String::from_utf8(output.stdout)?, stderr })
     }
 }
@@ -86,6 +90,26 @@ impl Cli {
         let mut command = isolated(program("penstock"), self.folder());
         command.args(arguments).envs(self.env.iter().copied()).current_dir(self.folder());
         command
+    }
+
+    /// The same with one of `env`'s options for signals, whatever the tests themselves inherited.
+    pub fn with_signals(&self, option: &str, arguments: &[&str]) -> Command {
+        let mut command = isolated("env", self.folder());
+        command.arg(option).arg(program("penstock")).args(arguments).current_dir(self.folder());
+        command
+    }
+
+    /// Runs it with this text as its standard input.
+    pub async fn run_with_input(&self, arguments: &[&str], input: &str) -> Result<Ran> {
+        let file = NamedTempFile::new_in(self.folder())?;
+        std::fs::write(&file, input)?;
+        let mut command = self.command(arguments);
+        command.stdin(file.reopen()?);
+        Ran::of(command).await
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.folder().join("penstock/penstock.db")
     }
 
     /// The same under one of `prlimit`'s limits. A write past `--fsize` then fails, as on a full disk.

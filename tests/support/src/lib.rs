@@ -10,6 +10,7 @@ pub mod kubernetes;
 pub mod process;
 pub mod proxy;
 pub mod screen;
+pub mod terminal;
 pub mod tripwire;
 pub mod window;
 pub mod worker;

@@ -148,7 +148,7 @@ export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
 /**
  * These names are public: add, never rename.
  */
-export type ConcernKind = "offline" | "settings-left-on" | "recovery-elsewhere" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
+export type ConcernKind = "offline" | "settings-left-on" | "recovery-elsewhere" | "maintenance" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
 
 /**
  * A config as it is typed.
@@ -161,23 +161,30 @@ opened: string | null,
 /**
  * The version that was opened, when it is to be replaced. Without one, a workload is created.
  */
-replaces: string | null, };
+replaces: string | null,
+/**
+ * It counts only for a workload that is created.
+ */
+initial_state?: InitialState, };
 
 export type ConfigEntry = { key: string, value: string, masked: boolean, };
 
+/**
+ * One connector of a file.
+ */
 export type ConfigFile = {
 /**
  * With the connector's name, if the file has one.
  */
 values: { [key in string]: string },
 /**
- * Settings outside the config, which Penstock does not apply.
+ * Settings that Penstock does not apply.
  */
 ignored: Array<string>,
 /**
  * Where a Kubernetes resource says that it belongs.
  */
-namespace: string | null, };
+namespace: string | null, initial_state: InitialState | null, };
 
 export type ConfigFormat = "json" | "properties" | "yaml";
 
@@ -465,6 +472,11 @@ export type HistoryFilter = { connection: string | null, workload: string | null
  */
 export type Ignored = { key: string, why: string, };
 
+/**
+ * What a connector is to be once it is created.
+ */
+export type InitialState = "running" | "paused" | "stopped";
+
 export type KafkaSettings = {
 /**
  * `host:port` entries.
@@ -651,7 +663,11 @@ extensions: string, };
  */
 export type Offset = string;
 
-export type OffsetEdit = { "edit": "set", text: string, } | { "edit": "move", all: string | null, each: Array<[TopicPartition, string]>, } | { "edit": "reset" } | { "edit": "undo", operation: string, };
+export type OffsetEdit = { "edit": "set", text: string,
+/**
+ * The partitions on which an earlier preview of it showed no replay.
+ */
+forward_only?: Array<TopicPartition>, } | { "edit": "move", all: string | null, each: Array<[TopicPartition, string]>, } | { "edit": "reset" } | { "edit": "undo", operation: string, };
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -699,7 +715,11 @@ can_undo: boolean, recovery: RecoveryView | null,
 /**
  * What it does to the config, masked.
  */
-changes: Array<Difference>, remote: RemoteView | null, };
+changes: Array<Difference>,
+/**
+ * What it does to the offsets, once it has read the old ones.
+ */
+offsets: Array<Shift>, remote: RemoteView | null, };
 
 /**
  * An action with its parameters.
@@ -1315,7 +1335,11 @@ end_requested: boolean,
 /**
  * Whether it is half way, and no process is moving it on.
  */
-interrupted: boolean, id: string, connection: string, name: string, grace_seconds: number, started_at: string, ended_at: string | null, phase: WindowPhase, phase_since: string,
+interrupted: boolean,
+/**
+ * Each member's status now, while the window has not ended and its cluster answers.
+ */
+statuses: { [key in string]: Status }, id: string, connection: string, name: string, grace_seconds: number, started_at: string, ended_at: string | null, phase: WindowPhase, phase_since: string,
 /**
  * Sources first.
  */
@@ -1442,7 +1466,7 @@ export type Commands = {
   set_log_level: { args: { connection: string, logger: string, level: string | null }, result: boolean };
   plugins: { args: { connection: string }, result: Array<Plugin> };
   open_config: { args: { connection: string, name: string }, result: ConfigDraft };
-  read_config_file: { args: { path: string }, result: ConfigFile };
+  read_config_file: { args: { path: string }, result: Array<ConfigFile> };
   validate_config: { args: { draft: ConfigDraft }, result: Array<Setting> };
   preview_config: { args: { draft: ConfigDraft }, result: ConfigPreview };
   save_config: { args: { draft: ConfigDraft }, result: string };

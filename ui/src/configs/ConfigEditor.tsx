@@ -5,7 +5,7 @@ import { FileUp } from "lucide-react";
 import { useMemo, useState } from "react";
 
 import { call, pick } from "../api/backend";
-import type { ConfigDraft, ConnectionView } from "../api/bindings";
+import type { ConfigDraft, ConfigFile, ConnectionView } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
@@ -58,17 +58,23 @@ export function ConfigEditor({ connection, opened, start, ...initial }: Editing)
     setJson(text);
   };
   const creates = opened.replaces === null;
+  const [imported, setImported] = useState<ConfigFile>();
+  const take = (file: ConfigFile) => {
+    setImported(file);
+    replace(creates ? file.values : { ...file.values, name: opened.values.name ?? "" });
+  };
   const importing = useMutation({
     mutationFn: async () => {
       const path = await pick();
       return path ? call("read_config_file", { path }) : null;
     },
-    onSuccess: (file) => {
-      if (file) replace(creates ? file.values : { ...file.values, name: opened.values.name ?? "" });
+    onSuccess: (files) => {
+      if (files?.length === 1 && files[0]) take(files[0]);
     },
   });
   const review = () => {
-    const editing = { connection, opened, start, values, json };
+    const initial_state = imported ? (imported.initial_state ?? undefined) : opened.initial_state;
+    const editing = { connection, opened: { ...opened, initial_state }, start, values, json };
     const edit = (to: Editing) => continueIn(<ConfigEditor {...to} />);
     if (!isUnreadable) continueIn(<ConfigReview editing={editing} edit={edit} />);
   };
@@ -103,9 +109,12 @@ export function ConfigEditor({ connection, opened, start, ...initial }: Editing)
           />
         </Target>
         <div className="config-editor stack" onBlur={() => setChecked(values)}>
-          {importing.data && importing.data.ignored.length > 0 && (
+          {importing.data && importing.data.length > 1 && (
+            <FileChoice files={importing.data} chosen={imported} choose={take} />
+          )}
+          {imported && imported.ignored.length > 0 && (
             <Callout tone="warn">
-              These parts of the file will not be applied: {importing.data.ignored.join(", ")}.
+              These parts of the file will not be applied: {imported.ignored.join("; ")}.
             </Callout>
           )}
           {json !== undefined ? (
@@ -165,6 +174,37 @@ export function ConfigEditor({ connection, opened, start, ...initial }: Editing)
         </Button>
       </div>
     </Dialog>
+  );
+}
+
+function FileChoice({
+  files,
+  chosen,
+  choose,
+}: {
+  files: ConfigFile[];
+  chosen?: ConfigFile;
+  choose: (file: ConfigFile) => void;
+}) {
+  return (
+    <Field label="Connector">
+      <select
+        className="input"
+        aria-label="Connector from the file"
+        value={chosen ? files.indexOf(chosen) : -1}
+        onChange={({ target }) => {
+          const file = files[Number(target.value)];
+          if (file) choose(file);
+        }}
+      >
+        <option value={-1}>The file has {files.length} connectors. Choose one</option>
+        {files.map(({ values }, index) => (
+          <option key={index} value={index}>
+            {values.name ?? `Number ${index + 1}`}
+          </option>
+        ))}
+      </select>
+    </Field>
   );
 }
 

@@ -9,7 +9,16 @@ import { Loading, ProblemCallout } from "../common/DataState";
 import { Grid, type GridHandle } from "../common/Grid";
 import { type Command, useCommands } from "../shell/commands";
 import { openTopic } from "../shell/navigation";
-import { hasNewer, hasOlder, isUnread, keyOf, type Page, type Row, rowsOf } from "./buffer";
+import {
+  hasNewer,
+  hasOlder,
+  isUnread,
+  whyMissing,
+  keyOf,
+  type Page,
+  type Row,
+  rowsOf,
+} from "./buffer";
 import { recordColumns } from "./columns";
 import { RecordDetail } from "./RecordDetail";
 import { type Target, useWatch } from "./useWatch";
@@ -51,11 +60,12 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
       return step(read, buffer);
     }).then(() => setDestination(key ? { key } : null));
   };
-  const shown =
-    selected ??
+  const missing = page && opensOn && !following ? whyMissing(page, opensOn) : null;
+  const usual = () =>
     page?.records.find((record) => !following && record.offset === opensOn) ??
     page?.records.find((record) => isUnread(page, record)) ??
     page?.records.at(-1);
+  const shown = selected ?? (missing ? undefined : usual());
   const commands = {
     older: {
       label: "Older records",
@@ -135,6 +145,7 @@ export function Console({ target: given, opensOn, close }: ConsoleProps) {
           />
         </div>
       )}
+      {missing && <p className="bar warn">{missing}</p>}
       {page?.note && <p className="bar warn">{page.note}</p>}
       {!page && !problem && <Loading />}
       {page && (

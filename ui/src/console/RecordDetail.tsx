@@ -90,6 +90,7 @@ function PayloadView({ connection, id, field, payload, format, explained }: Payl
   const remarks = [
     count(payload.size, "byte"),
     payload.decoded &&
+      payload.decoded.schema_id > 0 &&
       `${SCHEMA_FORMATS[payload.decoded.format]}, schema ${payload.decoded.schema_id}`,
     payload.truncated && "first 256 KiB shown; Save writes all of it",
   ];

@@ -81,3 +81,13 @@ export function rowsOf(page: Page): Row[] {
 export function keyOf(row: Row): string {
   return typeof row === "string" ? row : row.offset;
 }
+
+/** Why the log has no record at an offset, where the page shows that it has none. */
+export function whyMissing(page: Page, wanted: string): string | null {
+  const at = BigInt(wanted);
+  if (at < BigInt(page.start))
+    return `The record at ${wanted} has expired. The log now starts at ${page.start}.`;
+  const isCovered = BigInt(page.from) <= at && at < BigInt(page.until);
+  if (!isCovered || page.records.some((record) => record.offset === wanted)) return null;
+  return `The log no longer has a record at ${wanted}. Compaction may have removed it.`;
+}

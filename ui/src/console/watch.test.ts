@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 
-import { append, keyOf, type Page, prepend, rowsOf } from "./buffer";
+import { append, keyOf, type Page, prepend, rowsOf, whyMissing } from "./buffer";
 import { type Log, readerOf } from "./fixtures";
 import { atOffset, atPosition, follow, newer, older, positionOnly } from "./watch";
 
@@ -14,6 +14,14 @@ test("a position in a compacted gap is marked before the next record", async () 
   expect(shown(await opened({ offsets: [0n, 5n, 900n], position: 400n }))).toBe(
     "older 0 5 position 900 newer",
   );
+});
+
+test("a record that is asked for and gone is said to be gone", async () => {
+  const read = readerOf({ offsets: [7n, 8n, 20n], position: 8n });
+  const why = async (offset: string) => whyMissing(await atOffset(offset)(read, null), offset);
+  expect(await why("3")).toContain("has expired");
+  expect(await why("12")).toContain("Compaction");
+  expect(await why("20")).toBeNull();
 });
 
 test("a position outside the log is marked at that end, and no commit is not marked", async () => {

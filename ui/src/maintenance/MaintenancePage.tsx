@@ -31,6 +31,9 @@ const COLUMNS: [string, string][] = [
   ["Open for", "80px"],
 ];
 
+/** The engine adds up to this much to the grace period, for sinks that hold records back. */
+const LONGEST_FLUSH_SECONDS = 600;
+
 const FATES: Record<MemberFate, [Status, string]> = {
   waiting: ["unknown", "Waiting"],
   "left-alone": ["stopped", "Left alone"],
@@ -110,11 +113,12 @@ export function MaintenancePage({ connections }: { connections: ConnectionView[]
 }
 
 function Phase({
-  window: { phase, phase_text, phase_since, grace_seconds, interrupted },
+  window: { phase, phase_text, phase_since, grace_seconds, interrupted, members },
 }: {
   window: WindowView;
 }) {
-  const left = span(Date.parse(phase_since) + grace_seconds * 1000 - useNow());
+  const flush = Math.min(LONGEST_FLUSH_SECONDS, Math.max(...members.map((it) => it.flush_seconds)));
+  const left = span(Date.parse(phase_since) + (grace_seconds + flush) * 1000 - useNow());
   if (phase === "ended") return <Badge look={["good", CircleCheck]} text={phase_text} />;
   if (interrupted) return <Badge look={["warn", Wrench]} text="Waiting for the cluster" />;
   if (phase === "open") return <Badge look={["warn", Wrench]} text={phase_text} />;
@@ -126,7 +130,19 @@ function Phase({
   );
 }
 
-function Members({ window: { connection, members } }: { window: WindowView }) {
+/** What the window did to a member, unless the member has been changed since. */
+function MemberState({ fate, status }: { fate: MemberFate; status: Status | undefined }) {
+  const [expected, text] = FATES[fate];
+  if (fate === "paused" && status && status !== expected) return <StatusBadge status={status} />;
+  return <StatusBadge status={expected} text={text} />;
+}
+
+function Members({ window: { connection, members, statuses, phase } }: { window: WindowView }) {
+  const isLoose = ({ workload, fate }: WindowMember) =>
+    phase === "open" &&
+    fate === "paused" &&
+    ["running", "degraded"].includes(statuses[workload] ?? "");
+  const loose = members.filter(isLoose).map(({ workload }) => workload);
   const cells = ({ workload, is_sink, fate, unread, detail }: WindowMember) => [
     <button
       key="name"
@@ -137,22 +153,27 @@ function Members({ window: { connection, members } }: { window: WindowView }) {
       <Name text={workload} />
     </button>,
     is_sink ? "Sink" : "Source",
-    <StatusBadge key="fate" status={FATES[fate][0]} text={FATES[fate][1]} />,
+    <MemberState key="state" fate={fate} status={statuses[workload]} />,
     offset(unread),
     <Remark key="detail" text={detail} tone={fate === "left-alone" ? "quiet" : "warn"} />,
   ];
   return (
-    <Table
-      label="Connectors"
-      columns={[
-        ["Name", "minmax(0, 1.5fr)"],
-        ["Type", "60px"],
-        ["Result", "110px"],
-        ["Unread at pause", "110px"],
-        ["", "minmax(0, 2fr)"],
-      ]}
-      rows={members.map(cells)}
-    />
+    <>
+      {loose.length > 0 && (
+        <Callout tone="bad">Running, although this window is open: {loose.join(", ")}.</Callout>
+      )}
+      <Table
+        label="Connectors"
+        columns={[
+          ["Name", "minmax(0, 1.5fr)"],
+          ["Type", "60px"],
+          ["State", "110px"],
+          ["Unread at pause", "110px"],
+          ["", "minmax(0, 2fr)"],
+        ]}
+        rows={members.map(cells)}
+      />
+    </>
   );
 }
 
@@ -172,7 +193,7 @@ function endCommand(connection: ConnectionView, window: WindowView, all: WindowV
     <Confirm
       title={`End ${window.name}?`}
       verb="End window"
-      careful={connection.environment === "production" || sharing.length > 0}
+      careful={connection.environment === "production"}
       run={() => call("end_maintenance", { id: window.id })}
     >
       <Target connection={connection} />
@@ -181,8 +202,8 @@ function endCommand(connection: ConnectionView, window: WindowView, all: WindowV
         first. One that was already paused, or that somebody has changed since, is left alone.
       </p>
       {sharing.map(({ id, name }) => (
-        <Callout key={id} tone="warn">
-          Some of them are also in “{name}”, which is still open.
+        <Callout key={id} tone="quiet">
+          Those that are also in “{name}” stay paused until that window ends.
         </Callout>
       ))}
     </Confirm>

@@ -78,7 +78,7 @@ function Totals({ plan: { changes, skipped, replayed } }: { plan: OffsetPreview 
   );
 }
 
-function Shifts({ shifts }: { shifts: Shift[] }) {
+export function Shifts({ shifts }: { shifts: Shift[] }) {
   const isCounted = shifts.some(({ skipped }) => skipped !== null);
   const widths = isCounted ? ["2fr", "1fr", "1fr", "1fr", "1fr"] : ["1fr", "1fr", "1fr"];
   const side = isCounted ? "right" : "";

@@ -11,7 +11,7 @@ import { openDialog } from "../common/Dialog";
 import { notifyFailure } from "../shell/toasts";
 import { Account } from "./Account";
 import { FoundRecords } from "./FoundRecords";
-import { OffsetsPreview } from "./OffsetsPreview";
+import { OffsetsPreview, Shifts } from "./OffsetsPreview";
 import { RecoverDialog } from "./RecoverDialog";
 
 export function CancelButton({ operation }: { operation: OperationView }) {
@@ -39,6 +39,7 @@ export function RepairDetail({ operation }: { operation: OperationView }) {
           <Account account={recovery.account} />
         </>
       )}
+      <Shifts shifts={operation.offsets} />
       {(can_cancel || can_undo || file) && (
         <div className="row">
           <CancelButton operation={operation} />

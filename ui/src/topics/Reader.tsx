@@ -3,6 +3,7 @@ import "./topics.css";
 import { type ReactNode, useMemo, useState } from "react";
 
 import type { TopicQuery } from "../api/bindings";
+import { Button } from "../common/Button";
 import type { Opening } from "../shell/navigation";
 import { type Asked, QueryForm, type Readers } from "./QueryForm";
 import { Results } from "./Results";
@@ -44,6 +45,7 @@ export function Reader({
     return { asked, run: 0 };
   });
   const ask = (asked: Asked) => setState({ asked, run: run + 1 });
+  const searchAll = () => ask({ ...asked, start: "earliest", at: "" });
   const query = useMemo((): TopicQuery => {
     const { start, at, partition, contains, filter } = asked;
     const recent = Math.ceil(RECENT / (partition === null ? partitions : 1));
@@ -61,15 +63,17 @@ export function Reader({
       <QueryForm asked={asked} partitions={partitions} readers={readers} ask={ask}>
         {children}
       </QueryForm>
+      {asked.start === "latest" && (asked.contains || asked.filter.trim()) && (
+        <div className="bar row warn">
+          <span>This searches only the latest {RECENT} or so records, and those that arrive.</span>
+          <Button onClick={searchAll}>Search the whole topic</Button>
+        </div>
+      )}
       <Results
         key={`${run} ${restartsOn ?? ""}`}
         query={query}
         firstPace={asked.start === "latest" ? "live" : "page"}
-        fromEarliest={
-          asked.start === "earliest"
-            ? undefined
-            : () => ask({ ...asked, start: "earliest", at: "" })
-        }
+        fromEarliest={asked.start === "earliest" ? undefined : searchAll}
       />
     </>
   );

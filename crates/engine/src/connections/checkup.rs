@@ -58,9 +58,15 @@ impl Attempt {
         stages.extend(failed);
         stages.sort();
         stages.dedup();
+        // Only a server that speaks the protocol can have taken the login.
+        let is_login_unproven = failed == Some(Stage::Api);
         let step = |step| StepResult {
             step,
-            ok: failed.map_or(Some(true), |failed| (step <= failed).then_some(step < failed)),
+            ok: match failed {
+                _ if step == Stage::Login && is_login_unproven => None,
+                Some(failed) => (step <= failed).then_some(step < failed),
+                None => Some(true),
+            },
         };
         let (steps, problem) = (stages.into_iter().map(step).collect(), result.clone().err());
         Self { address, steps, problem, summary: result.unwrap_or_else(|problem| problem.message) }

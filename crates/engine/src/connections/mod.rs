@@ -108,8 +108,9 @@ impl Engine {
     /// Removes the connection with its history and its secrets. The cluster is not touched.
     pub async fn remove_connection(&self, id: String) -> Result<()> {
         let sources = self.saved_connection(&id)?.settings.secrets;
-        // Its journal is the only record of what a running procedure has to put back.
-        let is_running = |op: &Operation| op.procedure.is_some() && op.ended_at.is_none();
+        // Its journal is the only record of what a running operation has to put back or finish.
+        let is_running =
+            |op: &Operation| op.unfinished_business().is_some() && op.ended_at.is_none();
         if let Some(hold) =
             self.holders(&id)?.into_values().find(is_running).and_then(|op| op.hold())
         {
@@ -215,6 +216,9 @@ impl Engine {
                 None => self.store.remove_connection(id)?,
             }
             return Err(problem);
+        }
+        if !typed.is_empty() {
+            self.store.note_new_secrets(id)?;
         }
         let old: BTreeMap<_, _> =
             earlier.map(|earlier| earlier.settings.secrets).unwrap_or_default();

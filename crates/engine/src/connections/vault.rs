@@ -60,7 +60,7 @@ impl Vault {
     pub fn unverified(&self) -> Vec<&'static str> {
         let mut settings = self.connection.settings.clone();
         if let Some(Ok(file)) = self.client_config() {
-            settings.fill_from(file);
+            settings.fill_from(file).ok();
         }
         systems::unverified(&settings.system).into_iter().chain(settings.unverified()).collect()
     }
@@ -109,7 +109,7 @@ impl Vault {
             }
             let mut settings = settings.clone();
             if let Some(file) = (server != self.system()).then(|| self.client_config()).flatten() {
-                secrets.extend(settings.fill_from(file?));
+                secrets.extend(settings.fill_from(file?)?);
                 settings = settings.tidied()?;
             }
             Ok((settings, secrets))

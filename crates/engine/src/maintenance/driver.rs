@@ -57,6 +57,12 @@ pub fn start(engine: &Engine, window: Window) {
 impl Driver {
     /// Returns the next phase.
     async fn finish_phase(&mut self) -> Result<Phase> {
+        if self.window.phase == Phase::ResumingSinks {
+            // Until it began to resume, another window could leave a member to it.
+            self.window = self.engine.store.window(&self.window.id)?.window;
+            self.window.prepare_resumes(new_id);
+            self.save(&self.window)?;
+        }
         let mut window = self.window.clone();
         match window.phase {
             Phase::Draining => {
@@ -135,7 +141,9 @@ impl Driver {
                 let name = &other.window.name;
                 member.became(
                     Fate::LeftAlone,
-                    format!("The window “{name}” paused it, and resumes it when that ends."),
+                    format!(
+                        "The window “{name}” paused it. It is resumed when the last of them ends."
+                    ),
                 )
             }
             (Some(state @ (State::Paused | State::Stopped)), _) => {
@@ -152,7 +160,13 @@ impl Driver {
         }
         let resumed = match self.changed_since(&member).await {
             Ok(Some(how)) => return Ok(member.became(Fate::LeftAlone, how)),
-            Ok(None) => self.carry_out(&member, Action::Resume, &id).await,
+            Ok(None) => match self.engine.store.hand_over(&self.window, &member)? {
+                Some(heir) => {
+                    let detail = format!("It stays paused until the window “{heir}” ends.");
+                    return Ok(member.became(Fate::LeftAlone, detail));
+                }
+                None => self.carry_out(&member, Action::Resume, &id).await,
+            },
             Err(problem) => Err(problem),
         };
         match resumed {

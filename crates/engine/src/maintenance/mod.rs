@@ -2,12 +2,13 @@
 
 mod driver;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use penstock_model::maintenance::{Member, Phase, Window};
 use penstock_model::sinks::Sink;
-use penstock_model::workload::Role;
+use penstock_model::workload::{Role, Status};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::{StoredWindow, new_id};
 use serde::Serialize;
@@ -28,15 +29,30 @@ pub struct WindowView {
     pub end_requested: bool,
     /// Whether it is half way, and no process is moving it on.
     pub interrupted: bool,
-}
-
-impl From<StoredWindow> for WindowView {
-    fn from(StoredWindow { window, end_requested, is_orphan, .. }: StoredWindow) -> Self {
-        Self { phase_text: window.phase.text(), window, end_requested, interrupted: is_orphan }
-    }
+    /// Each member's status now, while the window has not ended and its cluster answers.
+    pub statuses: BTreeMap<String, Status>,
 }
 
 impl Engine {
+    fn window_view(
+        &self,
+        StoredWindow { window, end_requested, is_orphan, .. }: StoredWindow,
+    ) -> Result<WindowView> {
+        let session = self.session(&window.connection)?;
+        let live = session.live();
+        let members = window.members.iter().filter(|_| window.ended_at.is_none());
+        let seen = members.filter_map(|member| live.workloads.get(&member.workload));
+        let fresh = seen.filter(|seen| !live.is_stale(Some(seen.asked_at)));
+        let statuses = fresh.map(|seen| (seen.workload.id.clone(), seen.health.status)).collect();
+        Ok(WindowView {
+            phase_text: window.phase.text(),
+            window,
+            end_requested,
+            interrupted: is_orphan,
+            statuses,
+        })
+    }
+
     /// Opens a window in the background, and returns its id.
     pub async fn start_maintenance(
         &self,
@@ -100,7 +116,7 @@ impl Engine {
         windows.sort_by_key(|it| {
             (it.window.ended_at.is_some(), std::cmp::Reverse(it.window.started_at))
         });
-        Ok(windows.into_iter().map(Into::into).collect())
+        windows.into_iter().map(|stored| self.window_view(stored)).collect()
     }
 
     /// Waits until the window is open or has ended, and takes it over if its process ends first.
@@ -110,7 +126,7 @@ impl Engine {
         progress: impl Fn(&WindowView),
     ) -> Result<WindowView> {
         loop {
-            let view = WindowView::from(self.store.window(id)?);
+            let view = self.window_view(self.store.window(id)?)?;
             progress(&view);
             match view.window.phase {
                 Phase::Ended => return Ok(view),

@@ -12,7 +12,7 @@ use penstock_model::text::{clip, utc};
 use penstock_model::watch::expiry::first_unread;
 use penstock_model::watch::lag::Point;
 use penstock_model::workload::Workload;
-use penstock_model::{Code, Problem, Result};
+use penstock_model::{Code, Problem, Result, connect};
 
 use super::{
     ConfigChange, Evidence, Failure, Gap, PartLine, PastOperation, Report, ReportRequest, Section,
@@ -53,11 +53,15 @@ impl Engine {
         let plugins = match refreshed {
             Ok(()) => self.plugins(session.id().to_owned()).await,
             Err(problem) => {
-                let listed_at = session.live().listed_at.ok_or_else(|| problem.clone())?;
-                miss(
-                    "Current states",
-                    format!("{} States are as of {}.", problem.message, utc(listed_at)),
-                );
+                let listed_at = session.live().listed_at;
+                let instead = match listed_at {
+                    Some(listed_at) => format!("States are as of {}.", utc(listed_at)),
+                    None if self.recall_workloads(session).await? => {
+                        "Configs and operations are as they were last stored.".to_owned()
+                    }
+                    None => return Err(problem),
+                };
+                miss("Current states", format!("{} {instead}", problem.message));
                 Err(problem)
             }
         };
@@ -73,7 +77,10 @@ impl Engine {
         let broker_problem =
             list.lag_problem.filter(|problem| problem.code == Code::BrokerUnreachable);
         let mut names = match &request.workloads[..] {
-            [] => list.rows.unwrap_or_default().into_iter().map(|row| row.name).collect(),
+            [] => match list.rows {
+                Some(rows) => rows.into_iter().map(|row| row.name).collect(),
+                None => session.live().workloads.keys().cloned().collect(),
+            },
             names => names.to_vec(),
         };
         let mut distinct = HashSet::new();
@@ -126,6 +133,23 @@ impl Engine {
             not_collected,
             workloads,
         })
+    }
+
+    /// Puts the connectors that were last listed in place of a list that cannot be had, each in an unknown
+    /// state. Returns whether there are any.
+    async fn recall_workloads(&self, session: &Session) -> Result<bool> {
+        let Some(adapter) =
+            session.adapter().await.ok().filter(|adapter| adapter.configs().is_some())
+        else {
+            return Ok(false);
+        };
+        let names = self.store.last_listed(session.id())?;
+        for name in &names {
+            let latest = self.store.configs(session.id(), name)?.into_iter().next();
+            let config = latest.into_iter().flat_map(|version| version.values).collect();
+            session.live().set_one(adapter, connect::out_of_sight(name, config), Timestamp::now());
+        }
+        Ok(!names.is_empty())
     }
 
     async fn section(&self, ground: &Ground<'_>, name: String) -> Result<(Section, Vec<Gap>)> {

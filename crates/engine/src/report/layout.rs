@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use penstock_model::flow::Flow;
-use penstock_model::offsets::{Offsets, SinkOffsets, SourceOffsets};
+use penstock_model::offsets::{Offsets, Shift, SinkOffsets, SourceOffsets};
 use penstock_model::operation::Outcome;
 use penstock_model::stream::Partition;
 use penstock_model::text::{capitalise, count, join, utc};
@@ -309,7 +309,12 @@ fn operations(page: &mut Document, operations: &[PastOperation]) {
                 [remote.id.clone()].into_iter().chain(remote.state.clone()).chain(steps).collect();
             format!("({})", facts.join(", "))
         });
-        let said = [states, error, view.advice.clone(), view.note.clone(), remote];
+        let shift = |it: &Shift| {
+            let [old, new] = [&it.old, &it.new].map(|offset| offset.as_deref().unwrap_or("none"));
+            format!("{}: {old} → {new}.", it.partition)
+        };
+        let offsets = view.offsets.iter().map(shift).reduce(|all, next| format!("{all} {next}"));
+        let said = [states, offsets, error, view.advice.clone(), view.note.clone(), remote];
         let said: Vec<String> = said.into_iter().flatten().collect();
         [
             text(Plain, utc(view.started_at)),

@@ -25,6 +25,8 @@ pub struct Circumstances {
     /// By workload: the name of an open maintenance window that it is in.
     pub windows: HashMap<String, String>,
     pub open_windows: usize,
+    /// By workload: what is wrong in one of its windows if it is not running, and if it is.
+    window_troubles: HashMap<String, [Option<String>; 2]>,
     pub now: Timestamp,
     left_on: LeftOn,
     connection: String,
@@ -35,7 +37,15 @@ impl Engine {
     pub(crate) fn circumstances(&self, session: &Session) -> Result<Circumstances> {
         let (mut windows, stored) = (HashMap::new(), self.store.open_windows(session.id())?);
         let open_windows = stored.len();
+        let mut window_troubles = HashMap::<_, [Option<String>; 2]>::new();
         for open in stored {
+            for member in &open.window.members {
+                let troubles = window_troubles.entry(member.workload.clone()).or_default();
+                for (trouble, is_running) in troubles.iter_mut().zip([false, true]) {
+                    *trouble =
+                        trouble.take().or_else(|| open.window.trouble_with(member, is_running));
+                }
+            }
             let members = open.window.members.into_iter();
             windows.extend(members.map(|member| (member.workload, open.window.name.clone())));
         }
@@ -44,6 +54,7 @@ impl Engine {
             restarts: self.store.restarts(session.id())?,
             windows,
             open_windows,
+            window_troubles,
             now: Timestamp::now(),
             left_on: self.settings_left_on(session.id())?,
             connection: session.id().to_owned(),
@@ -116,6 +127,10 @@ impl Circumstances {
             concerns.push(alarm(ConcernKind::RestartsUsedUp, text));
         }
         let is_free = !self.holders.contains_key(name);
+        let window_trouble = self.window_troubles.get(name).filter(|_| is_free);
+        let window_trouble =
+            window_trouble.and_then(|it| it[usize::from(seen.is_running())].clone());
+        concerns.extend(window_trouble.map(|text| alarm(ConcernKind::Maintenance, text)));
         // An operation accounts for these two.
         let is_its_own = |it: &&Concern| {
             is_free || !matches!(it.kind, ConcernKind::Stuck | ConcernKind::RequestLeft)

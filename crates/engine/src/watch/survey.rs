@@ -1,13 +1,17 @@
 //! The lag of all of a connection's sinks at once.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use futures_util::{StreamExt as _, stream};
+use penstock_kafka::Positions;
 use penstock_model::offsets::{Lag, PartitionOffsets, Subscription};
 use penstock_model::workload::{Role, Workload};
 use penstock_model::{Problem, Result};
 
 use crate::broker::{broker, check_reads_here, named_topics};
-use crate::offsets::FALLBACK_PATIENCE;
+use crate::gate::AT_ONCE;
+use crate::offsets::{FALLBACK_PATIENCE, system_positions};
 use crate::session::Session;
 use crate::{Change, Engine};
 
@@ -62,6 +66,8 @@ pub(crate) struct Surveyed {
     /// Without those whose start only the sink knows: it has no position, and starts at the end.
     pub rows: Vec<PartitionOffsets>,
     pub lag: Option<Lag>,
+    /// False if its positions are from Connect: the workers then give it a group that the config does not name.
+    pub is_group_known: bool,
 }
 
 /// The sinks among these workloads that the broker tells of, and the first reason why it does not
@@ -82,12 +88,43 @@ pub(crate) async fn survey(
     let subscriptions: Vec<_> = sinks.iter().map(|(_, subscription)| subscription).collect();
     let surveys = kafka.survey(&layout, &subscriptions).await?;
     let problem = surveys.iter().find_map(|survey| survey.as_ref().err().cloned());
-    let surveyed =
+    let answered =
         sinks.into_iter().zip(surveys).filter_map(|((workload, subscription), survey)| {
-            let mut rows = survey.ok()?.partitions;
-            let lag = Lag::total(&rows);
-            rows.retain(|row| row.position.is_some() || !subscription.from_latest);
-            Some(Surveyed { workload: Arc::clone(workload), subscription, rows, lag })
+            Some(completed(session, Arc::clone(workload), subscription, survey.ok()?.partitions))
         });
-    Ok((surveyed.collect(), problem))
+    Ok((stream::iter(Vec::from_iter(answered)).buffered(AT_ONCE).collect().await, problem))
+}
+
+async fn completed(
+    session: &Session,
+    workload: Arc<Workload>,
+    subscription: Subscription,
+    mut rows: Vec<PartitionOffsets>,
+) -> Surveyed {
+    let has_records = rows.iter().any(|row| row.end > row.start);
+    let mut is_group_known = true;
+    if has_records && rows.iter().all(|row| row.position.is_none()) {
+        let positions = recent_system_positions(session, &workload.id).await;
+        is_group_known = !rows.iter().any(|row| positions.contains_key(&row.at));
+        for row in rows.iter_mut().filter(|_| !is_group_known) {
+            *row = row.with_position(positions.get(&row.at).copied());
+        }
+    }
+    let lag = Lag::total(&rows);
+    rows.retain(|row| row.position.is_some() || !subscription.from_latest);
+    Surveyed { workload, subscription, rows, lag, is_group_known }
+}
+
+/// Each answer costs the worker a Kafka client of its own, so it is used for a while.
+async fn recent_system_positions(session: &Session, name: &str) -> Positions {
+    const LASTS: Duration = Duration::from_secs(30);
+    let is_recent = |(at, _): &(Instant, Positions)| at.elapsed() < LASTS;
+    if let Some((_, positions)) =
+        session.live().system_positions.get(name).filter(|it| is_recent(it))
+    {
+        return positions.clone();
+    }
+    let positions = system_positions(session, name).await.unwrap_or_default();
+    session.live().system_positions.insert(name.to_owned(), (Instant::now(), positions.clone()));
+    positions
 }

@@ -1,7 +1,7 @@
 //! Finds out whether workloads that say RUNNING are moving. The rules are
 //! `penstock_model::watch::progress`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -35,6 +35,8 @@ pub struct Watched {
     pub signs: HashMap<String, Vec<Concern>>,
     /// For each sink that is not reading.
     forecasts: HashMap<String, Forecast>,
+    /// The sinks with a failed task whose running tasks were last seen to hold every partition.
+    read_by_the_rest: HashSet<String>,
     pub trails: Trails,
     pub(super) facts: KnownFacts,
     is_recalled: bool,
@@ -44,6 +46,22 @@ pub struct Watched {
 }
 
 impl Watched {
+    /// A failed task's partitions go to the others. `members` is absent if they were not asked for this time.
+    fn is_read_by_the_rest(&mut self, sink: &Surveyed, members: Option<&[Member]>) -> bool {
+        let name = &sink.workload.id;
+        let holds_all = |members: &[Member]| {
+            sink.rows.iter().all(|row| members.iter().any(|it| it.partitions.contains(&row.at)))
+        };
+        let is_read = sink.workload.may_be_working()
+            && members.map_or_else(|| self.read_by_the_rest.contains(name), holds_all);
+        if is_read {
+            self.read_by_the_rest.insert(name.clone());
+        } else {
+            self.read_by_the_rest.remove(name);
+        }
+        is_read
+    }
+
     /// A resume ends the countdown at once, before the next survey.
     pub fn forecast(&self, seen: &Seen) -> Option<&Forecast> {
         let name = &seen.workload.id;
@@ -65,8 +83,11 @@ impl Engine {
         let mut idle = Vec::new();
         for (index, sink) in sinks.iter().enumerate() {
             let members = members.get(index).and_then(|members| members.as_deref().ok());
-            let is_stuck = self.see_sink(session, sink, members, now)?;
-            if is_stuck || !Condition::of(&sink.workload, false).is_working() {
+            let is_stuck =
+                self.see_sink(session, sink, members.filter(|_| sink.is_group_known), now)?;
+            let is_working = Condition::of(&sink.workload, false).is_working()
+                || session.live().watched.is_read_by_the_rest(sink, members);
+            if is_stuck || !is_working {
                 idle.push(sink);
             }
         }

@@ -29,7 +29,8 @@ impl Engine {
         let result = async {
             let adapter = session.adapter().await?;
             let (workloads, _) = tokio::join!(adapter.workloads(), session.cluster());
-            let workloads = workloads?;
+            let mut workloads = workloads?;
+            self.mark_secrets(session, &mut workloads).await?;
             self.note_outside_changes(session, &workloads, true, asked_at);
             let mut live = session.live();
             if live.problem.is_some() {
@@ -57,7 +58,8 @@ impl Engine {
         let asked_at = Timestamp::now();
         let adapter = session.adapter().await?;
         let (workload, cluster) = tokio::join!(adapter.workload(name), session.cluster());
-        let workload = workload?;
+        let mut workload = workload?;
+        self.mark_secrets(session, std::slice::from_mut(&mut workload)).await?;
         self.note_outside_changes(session, std::slice::from_ref(&workload), false, asked_at);
         session.live().set_one(adapter, workload.clone(), asked_at);
         Ok((workload, cluster.unwrap_or_default()))

@@ -148,7 +148,7 @@ impl Engine {
         Ok(WorkloadList {
             rows: live.listed_at.map(|_| rows),
             cluster: live.cluster(),
-            gaps: live.gaps.clone(),
+            gaps: [live.gaps.clone(), self.unreadable()].concat(),
             workers: parts.filter_map(|part| part.worker.as_ref()).collect::<BTreeSet<_>>().len(),
             freshness: freshness(&live, live.listed_at),
             lag_problem: live.lag_problem.clone(),

@@ -2,7 +2,6 @@
 
 use super::Feature;
 use crate::action::{Action, Order};
-use crate::configs::Edit;
 use crate::operation::{Kind, Plan, Request, Step};
 use crate::repair::{Marker, Procedure, Work};
 use crate::workload::{Cluster, Role, State, Workload};
@@ -108,13 +107,17 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
         }
         Action::Delete => (Kind::Delete, "Delete".to_owned(), Request::Delete),
         Action::Create | Action::Update => {
-            let Edit { config, replaces } = order.edit.clone().ok_or_else(needs_a_preview)?;
-            replaces.iter().try_for_each(|version| connector.config.check_version(version))?;
+            let edit = order.edit.clone().ok_or_else(needs_a_preview)?;
+            if edit.initial_state.is_some() {
+                let remedy = "It would start at once. To have that, ask for the state running.";
+                Feature::INITIAL_STATE.check(cluster).map_err(|why| why.remedy(remedy))?;
+            }
+            edit.replaces.iter().try_for_each(|version| connector.config.check_version(version))?;
             let (creates, changes) =
-                (order.action == Action::Create, connector.config.differences(&config));
+                (order.action == Action::Create, connector.config.differences(&edit.config));
             let (kind, title) =
                 if creates { (Kind::Create, "Create") } else { (Kind::Update, "Change config") };
-            (kind, title.to_owned(), Request::save(creates, changes, config))
+            (kind, title.to_owned(), Request::save(creates, changes, edit))
         }
         Action::Recover | Action::AlterOffsets | Action::RestoreSettings => {
             let work = order.work.clone().ok_or_else(needs_a_preview)?;

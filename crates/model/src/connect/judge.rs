@@ -33,6 +33,7 @@ pub fn judge(step: &Step, before: &Observation, now: &Observation) -> Judgement 
         Request::Restart { .. } if step.brief => case.begin_running(),
         Request::Restart { targets, .. } => case.restart(targets),
         Request::RestartPart { part } => case.restart(std::slice::from_ref(part)),
+        Request::Save { initial_state: Some(state), .. } => case.created_in(state),
         Request::Save { .. } => case.saved(),
         Request::Delete => case.delete(),
         // The rest leave the states alone.
@@ -88,6 +89,18 @@ impl Case<'_> {
     }
 
     /// The config has been read back, so whatever fails now has not left things unchanged.
+    fn created_in(&self, state: &State) -> Judgement {
+        if self.now.own.state != *state {
+            return self.waiting(&[&self.now.own]);
+        }
+        let note = "Nothing runs until it is resumed, so the config is unproven.";
+        reached(
+            format!("The connector is created, and {state}"),
+            SignedDuration::ZERO,
+            Some(note.into()),
+        )
+    }
+
     fn saved(&self) -> Judgement {
         if matches!(self.now.own.state, State::Paused | State::Stopped) {
             let note = "Nothing runs now, so the config is unproven. A paused connector's tasks may \

@@ -14,6 +14,7 @@ pub use self::judge::judge;
 pub use self::sink::subscription;
 pub use self::status::{guess_role, health};
 pub use self::version::{Feature, Version};
+use crate::workload::{Config, Part, State, Workload};
 
 /// The id of the part that is the connector instance itself. Tasks are numbered.
 pub const CONNECTOR: &str = "connector";
@@ -38,6 +39,19 @@ pub fn plugin_name(class: &str) -> String {
     let short = simple.strip_suffix("Connector").filter(|short| !short.is_empty());
     let vendor = if class.starts_with("io.debezium.") { "Debezium " } else { "" };
     format!("{vendor}{}", short.unwrap_or(simple))
+}
+
+/// A connector of which only a stored config is known.
+pub fn out_of_sight(name: &str, config: Config) -> Workload {
+    let absent = Workload::absent(name);
+    Workload {
+        role: guess_role(&config),
+        plugin: config.get(CLASS).and_then(|class| class.rsplit('.').next()).map(str::to_owned),
+        own: Part { state: State::Other("UNKNOWN".to_owned()), ..absent.own.clone() },
+        hidden_parts: Some("The workers did not answer.".to_owned()),
+        config,
+        ..absent
+    }
 }
 
 #[cfg(test)]

@@ -43,6 +43,8 @@ impl Feature {
     pub const READ_OFFSETS: Self =
         Self { name: "Reading offsets from Connect", since: Version(3, 5) };
     pub const ALTER_OFFSETS: Self = Self { name: "Changing offsets", since: Version(3, 6) };
+    pub const INITIAL_STATE: Self =
+        Self { name: "Creating a connector paused or stopped", since: Version(3, 7) };
     /// Kafka Connect has had it for longer.
     pub const RESTART_FAILED_ON_MSK: Self =
         Self { name: "Restarting only the failed tasks", since: Version(3, 7) };

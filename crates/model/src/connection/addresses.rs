@@ -1,6 +1,6 @@
 //! Addresses, as people type and paste them.
 
-use url::Url;
+use url::{Host, Url};
 
 use crate::{Problem, Result};
 
@@ -41,6 +41,14 @@ pub fn http_url(typed: &str, server: &str, example: &str) -> Result<String> {
         return Err(invalid("it must end before the ? or #"));
     }
     Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    })
 }
 
 pub fn broker(typed: &str) -> Result<String> {

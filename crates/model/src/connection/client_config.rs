@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use secrecy::ExposeSecret as _;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -50,6 +51,8 @@ pub struct ClientConfig {
     pub schema_registry: Option<Endpoint>,
     pub secrets: Unlocked,
     pub ignored: Vec<Ignored>,
+    /// Why its SASL login cannot be used. That matters only to a connection with none of its own.
+    pub login_problem: Option<Problem>,
 }
 
 /// Its value is left out, since it may be a secret.
@@ -75,8 +78,12 @@ impl ClientConfig {
             ));
         }
         let tls = protocol.ends_with("SSL").then(|| file.tls("", KAFKA));
-        let sasl = protocol.starts_with("SASL").then(|| file.sasl()).transpose()?;
-        let schema_registry = file.registry();
+        let (sasl, login_problem) =
+            match protocol.starts_with("SASL").then(|| file.sasl()).transpose() {
+                Ok(sasl) => (sasl, None),
+                Err(problem) => (None, Some(problem)),
+            };
+        let schema_registry = file.registry(sasl.as_ref());
         let passed_on = PASSED_ON.iter().filter_map(|name| {
             Some(Pair { name: (*name).into(), value: Some(file.take(&[name])?) })
         });
@@ -104,7 +111,7 @@ impl ClientConfig {
                     _ if key.starts_with("ssl.") && kafka.tls.is_none() => {
                         format!("security.protocol is {protocol}")
                     }
-                    _ if key.starts_with("sasl.") && kafka.sasl.is_none() => {
+                    _ if key.starts_with("sasl.") && !protocol.starts_with("SASL") => {
                         format!("security.protocol is {protocol}")
                     }
                     Some(why) if why.starts_with("looking") => why.to_owned(),
@@ -112,32 +119,52 @@ impl ClientConfig {
                 };
                 Ignored { key, why }
             });
-        Ok(Self { ignored: ignored.collect(), kafka, schema_registry, secrets: file.secrets })
+        let login = login_problem.iter().map(|problem| Ignored {
+            key: "the SASL login".to_owned(),
+            why: problem.message.trim_end_matches('.').to_owned(),
+        });
+        let ignored = login.chain(ignored).collect();
+        Ok(Self { ignored, kafka, schema_registry, secrets: file.secrets, login_problem })
     }
 }
 
 fn pairs(text: &str) -> Result<BTreeMap<String, String>> {
+    let is_heading = |line: &str| line.starts_with('[') && line.ends_with(']');
     let lines = (1..)
         .zip(text.lines().map(str::trim))
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', ';']) && !is_heading(line));
     let plain = |line: &'_ str| {
         let (key, value) = line.split_once('=')?;
         Some((key.trim().trim_start_matches("kafka.").to_owned(), value.trim().to_owned()))
     };
-    if !lines
-        .clone()
-        .filter_map(|(_, line)| plain(line))
-        .any(|(key, _)| LIBRDKAFKA_ONLY.contains(&key.as_str()))
-    {
-        return Ok(properties::parse(text)?.into_iter().collect());
-    }
-    lines
-        .map(|(number, line)| {
+    let mut keys = lines.clone().filter_map(|(_, line)| plain(line));
+    let written = if keys.any(|(key, _)| LIBRDKAFKA_ONLY.contains(&key.as_str())) {
+        let pair = |(number, line)| {
             plain(line).ok_or_else(|| {
                 Problem::invalid(format!("line {number} is not of the form key=value"))
             })
-        })
-        .collect()
+        };
+        lines.map(pair).collect::<Result<_>>()?
+    } else {
+        properties::parse(text)?
+    };
+    // Without headings the last value counts, as it does for a client. Under them, each can be a cluster's.
+    let has_headings = text.lines().map(str::trim).any(is_heading);
+    let mut pairs = BTreeMap::new();
+    for (key, value) in written.into_iter().filter(|(key, _)| !key.starts_with('[')) {
+        let is_used =
+            ["bootstrap.", "metadata.broker", "security.", "sasl.", "ssl.", "schema.", "basic."]
+                .iter()
+                .any(|start| key.starts_with(start));
+        if pairs.insert(key.clone(), value.clone()).is_some_and(|other| other != value)
+            && has_headings
+            && is_used
+        {
+            return Err(Problem::invalid(format!("its sections give {key} different values"))
+                .remedy("Put the settings of one cluster in a file of their own."));
+        }
+    }
+    Ok(pairs)
 }
 
 /// Each setting is taken out as it is understood, so that what remains is what was not.
@@ -291,13 +318,25 @@ impl File<'_> {
         self.pairs.extend(names.map(|name| (format!("sasl.jaas.config: {name}"), String::new())));
     }
 
-    fn registry(&mut self) -> Option<Endpoint> {
+    fn registry(&mut self, sasl: Option<&Sasl>) -> Option<Endpoint> {
         let urls = vec![self.take(&["schema.registry.url"])?];
         let info = self.take(&["basic.auth.user.info", "schema.registry.basic.auth.user.info"]);
-        let (login, secret) = match (
-            info.as_deref().and_then(|info| info.split_once(':')),
-            self.take(&["bearer.auth.token"]),
-        ) {
+        let source = self.take(&[
+            "basic.auth.credentials.source",
+            "schema.registry.basic.auth.credentials.source",
+        ]);
+        let inherits = source.is_some_and(|source| source.eq_ignore_ascii_case("SASL_INHERIT"));
+        let password = self.secrets.get(KAFKA).map(|secret| secret.expose_secret().to_owned());
+        let basic = if inherits {
+            sasl.map(|sasl| sasl.user.as_str()).zip(password.as_deref())
+        } else {
+            info.as_deref().and_then(|info| info.split_once(':'))
+        };
+        if inherits && basic.is_none() {
+            self.pairs
+                .insert("basic.auth.credentials.source=SASL_INHERIT".to_owned(), String::new());
+        }
+        let (login, secret) = match (basic, self.take(&["bearer.auth.token"])) {
             (Some((user, password)), _) => {
                 (Login::Basic { user: user.to_owned() }, Some(password.to_owned()))
             }
@@ -318,8 +357,6 @@ impl File<'_> {
 
 #[cfg(test)]
 mod tests {
-    use secrecy::ExposeSecret;
-
     use super::*;
 
     fn parse(text: &str) -> Result<ClientConfig> {
@@ -376,19 +413,36 @@ mod tests {
     }
 
     #[test]
+    fn headings_are_skipped_and_the_registry_can_inherit_the_login() {
+        let config = parse(concat!(
+            "[cluster]\nbootstrap.servers=k:1\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanisms=PLAIN\n",
+            "sasl.username=ops\nsasl.password=p\n; a comment\n[reader]\ngroup.id=mine\n[registry]\n",
+            "schema.registry.url=https://sr\nbasic.auth.credentials.source=SASL_INHERIT\n",
+        ))
+        .unwrap();
+        assert_eq!(secrets(&config), ["kafka=p", "registry=p"]);
+        assert_eq!(config.schema_registry.unwrap().login, Login::Basic { user: "ops".into() });
+        assert_eq!(
+            config.ignored.iter().map(|it| it.key.as_str()).collect::<Vec<_>>(),
+            ["group.id"]
+        );
+    }
+
+    #[test]
     fn what_cannot_work_is_refused_without_repeating_a_secret() {
         for (text, why) in [
             ("sasl.username=a\n\nhunter2\n", "line 3"),
-            ("a=b\nbootstrap.servers=\\uhunter2\n", "line_number = 2"),
+            ("a=b\nbootstrap.servers=\\uhunter2\n", "at line 2"),
             ("security.protocol=SASL_SSL\nsasl.mechanism=GSSAPI", "mechanism GSSAPI"),
             (
                 "security.protocol=SASL_SSL\nsasl.jaas.config=a.PlainLoginModule required password=\"hunter2;",
                 "sasl.jaas.config",
             ),
             ("security.protocol=SSL\nssl.key.password=${file:/hunter2:k}", "config provider"),
+            ("[a]\nsasl.password=hunter2\n[b]\nsasl.password=b", "sasl.password different values"),
             ("{\"hunter2\": 1}", "no Kafka client settings"),
         ] {
-            let message = parse(text).err().unwrap().message;
+            let message = parse(text).map_or_else(Some, |file| file.login_problem).unwrap().message;
             assert!(message.contains(why) && !message.contains("hunter2"), "{message}");
         }
     }

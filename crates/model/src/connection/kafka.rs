@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::addresses::{broker, entries, http_url};
+use super::addresses::{broker, entries, http_url, is_loopback};
 use super::{KAFKA, Pair, Slot, Tls, Unlocked, Verify};
 use crate::{Problem, Result};
 
@@ -189,6 +189,10 @@ impl Sasl {
         if !token_url.contains("://") {
             return Err(Problem::invalid("The token URL needs its scheme.")
                 .remedy(format!("Write it like {example}.")));
+        }
+        if token_url.trim().to_lowercase().starts_with("http:") && !is_loopback(token_url.trim()) {
+            return Err(Problem::invalid("The token URL starts with http://, so the client secret would cross the network unencrypted.")
+                .remedy("Use its https:// address."));
         }
         let [token_url, scope, extensions] =
             [token_url, scope, extensions].map(|text| text.trim().to_owned());

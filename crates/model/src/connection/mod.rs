@@ -19,6 +19,7 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::addresses::is_loopback;
 pub use self::aws::{Aws, AwsLogin, AwsProfile};
 pub use self::client_config::{ClientConfig, Ignored};
 pub use self::endpoint::{Endpoint, Login, Proxy};
@@ -177,9 +178,19 @@ impl Settings {
 
     /// Fills in from a client's config file what is not set here, and returns the secrets that go
     /// with what was filled in.
-    pub fn fill_from(&mut self, file: ClientConfig) -> Unlocked {
-        let ClientConfig { kafka: theirs, schema_registry, mut secrets, .. } = file;
+    pub fn fill_from(&mut self, file: ClientConfig) -> Result<Unlocked> {
+        let ClientConfig { kafka: theirs, schema_registry, mut secrets, login_problem, .. } = file;
         let ours = self.kafka.get_or_insert_default();
+        if let Some(problem) = login_problem.filter(|_| ours.sasl.is_none()) {
+            let message = format!(
+                "The client config's login cannot be used: {}.",
+                problem.message.trim_end_matches('.')
+            );
+            let remedy = problem.remedy.unwrap_or_else(|| {
+                "Correct the file, or give the connection a SASL login of its own.".into()
+            });
+            return Err(Problem::invalid(message).remedy(remedy));
+        }
         secrets.retain(|slot, _| match slot.as_str() {
             KAFKA => ours.sasl.is_none(),
             _ if Slot::is_of(slot, KAFKA) => ours.tls.is_none(),
@@ -191,7 +202,7 @@ impl Settings {
         (ours.tls, ours.sasl) = (ours.tls.take().or(theirs.tls), ours.sasl.take().or(theirs.sasl));
         ours.properties.splice(..0, theirs.properties);
         self.schema_registry = self.schema_registry.take().or(schema_registry);
-        secrets
+        Ok(secrets)
     }
 }
 

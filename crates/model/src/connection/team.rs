@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Settings;
-use crate::{Problem, Result};
+use crate::{Problem, Result, syntax};
 
 const FORMAT: u32 = 1;
 
@@ -27,10 +27,15 @@ pub fn write(connections: &[Settings]) -> Result<String> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Settings>> {
-    let invalid = |error: serde_json::Error| Problem::invalid(error.to_string());
-    if serde_json::from_str::<Document<serde::de::IgnoredAny>>(text).map_err(invalid)?.format
-        > FORMAT
-    {
+    let whole: Value =
+        serde_json::from_str(text).map_err(|error| Problem::invalid(syntax::json_error(&error)))?;
+    if !whole["connections"].is_array() {
+        return Err(Problem::invalid("it is not a Penstock connections file"));
+    }
+    let invalid = |error: serde_json::Error| {
+        Problem::invalid(format!("a connection in it is not complete, or is mistyped ({error})"))
+    };
+    if whole["format"].as_u64() > Some(FORMAT.into()) {
         return Err(
             Problem::invalid("it was written by a newer Penstock").remedy("Upgrade Penstock.")
         );

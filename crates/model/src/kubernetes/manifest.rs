@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{as_text, put};
-use crate::redact::{MASK, Redactor};
+use crate::redact::{MASK, PluginSecrets, Redactor};
 use crate::text::join;
 use crate::workload::Config;
-use crate::{Problem, Result};
+use crate::{Problem, Result, syntax};
 
 /// The API server takes no more.
 const LARGEST_MIB: usize = 3;
@@ -47,9 +47,8 @@ impl Manifest {
         }
         // To `kubectl`, a file mode such as 0644 is octal.
         let options = serde_saphyr::options! { legacy_octal_numbers: true };
-        // Without its snippet, an error quotes no line, which may hold a secret.
         let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options)
-            .map_err(|error| invalid(error.without_snippet().to_string()))?;
+            .map_err(|error| invalid(syntax::yaml_error(&error, yaml, 0)))?;
         let listed = documents.iter().flat_map(|it| super::items(&it["items"]).chain([it]));
         let wanted: Vec<_> =
             listed.filter(|it| kinds.iter().any(|kind| it["kind"] == *kind)).collect();
@@ -115,10 +114,11 @@ impl Manifest {
 
     /// With the secrets of `live` in place of its masks.
     pub fn unmasked(mut self, live: &Config) -> Result<Self> {
-        let (filled, unknown) = live.unmask(self.config().exposed());
-        if !unknown.is_empty() {
-            let message = format!("There is no secret for the mask at {} to keep.", join(&unknown));
-            return Err(Problem::invalid(message).remedy("Enter the whole value."));
+        let (filled, refusals) = live.unmask(self.config().exposed(), &PluginSecrets::default());
+        if let Some(first) = refusals.first() {
+            let paths: Vec<String> = refusals.iter().map(|refusal| refusal.key.clone()).collect();
+            let message = format!("The secret at {} cannot be saved as it is.", join(&paths));
+            return Err(Problem::invalid(message).remedy(first.why));
         }
         self.each_value(|path, value| {
             if value.as_str().is_some_and(|text| text.contains(MASK)) {
@@ -233,7 +233,7 @@ mod tests {
             (String::new(), "and has 0"),
             (format!("{PLAIN}---\n{PLAIN}"), "and has 2"),
             (format!("{PLAIN}edges: []\n"), "“edges” is outside the spec"),
-            (format!("{PLAIN}  limits: MARKER\n"), "duplicate"),
+            (format!("{PLAIN}  limits: MARKER\n"), "at line 6, a key is repeated"),
             (format!("{PLAIN}  token: MARKER: x\n"), "line 6"),
             (PLAIN.replace("name: p", "name: ../p"), "no valid name"),
             (PLAIN.replace("  limits: {}\n", ""), "no spec"),

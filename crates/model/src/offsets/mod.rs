@@ -256,6 +256,14 @@ impl PartitionOffsets {
         row
     }
 
+    /// The same row with a position from elsewhere than the sink's usual group.
+    #[must_use]
+    pub fn with_position(&self, position: Option<i64>) -> Self {
+        let bounds =
+            self.start.zip(self.end).map(|(start, end)| Bounds { start: start.0, end: end.0 });
+        Self::new(self.at.clone(), position, bounds)
+    }
+
     /// The offsets that the sink has yet to read and that the log still holds, if that is known.
     pub fn waiting(&self) -> Option<Range<i64>> {
         let (from, until) = (self.position.max(self.start)?.0, self.end?.0);
@@ -268,16 +276,23 @@ impl PartitionOffsets {
         Some(if self.lag == Some(Offset(0)) { 0 } else { waiting.end - waiting.start })
     }
 
-    /// Whether the lag is small enough to be nothing but the markers that close transactions.
-    pub fn may_trail_markers(&self) -> bool {
+    /// Whether the lag can be nothing but the markers that close transactions. For a sink that is given
+    /// only committed records, an aborted transaction of any size can lie there too.
+    pub fn may_be_caught_up(&self, only_committed: bool) -> bool {
         const MOST_MARKERS: i64 = 8;
-        self.expired.is_none() && self.lag.is_some_and(|lag| (1..=MOST_MARKERS).contains(&lag.0))
+        let most = if only_committed { i64::MAX } else { MOST_MARKERS };
+        self.expired.is_none() && self.lag.is_some_and(|lag| (1..=most).contains(&lag.0))
     }
 
     /// Records that a read from the position to the end found no record.
-    pub fn only_markers_remain(&mut self) {
+    pub fn only_markers_remain(&mut self, only_committed: bool) {
         self.lag = Some(Offset(0));
-        self.note = Some("Caught up: only transaction markers remain".into());
+        let what = if only_committed {
+            "transaction markers and uncommitted records"
+        } else {
+            "transaction markers"
+        };
+        self.note = Some(format!("Caught up: only {what} remain"));
     }
 }
 

@@ -4,7 +4,11 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::text::length_of_time;
 use crate::{Problem, Result};
+
+/// A time that is copied from another machine can be this far ahead.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Start {
@@ -19,18 +23,26 @@ pub enum Start {
 }
 
 impl Start {
-    /// A time with no zone is in `zone`, and one with no date is today's.
+    /// A time with no zone is in `zone`. One with no date is the latest that has passed.
     pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Self> {
         let text = text.trim();
         let number = |digits: &str| digits.trim().replace(',', "").parse().ok().filter(|n| *n >= 0);
         let local = |at: DateTime| zone.to_timestamp(at).ok();
-        let ago = || {
-            now.checked_sub(text.strip_suffix("ago")?.trim().parse::<SignedDuration>().ok()?).ok()
+        let ago = || now.checked_sub(length_of_time(text.strip_suffix("ago")?).ok()?).ok();
+        let time_of_day = || {
+            let time: Time = format!("{}{text}", if text.find(':') == Some(1) { "0" } else { "" })
+                .parse()
+                .ok()?;
+            let today = zone.to_datetime(now).date();
+            let days = [today, today.yesterday().ok()?].into_iter();
+            days.filter_map(|day| local(day.to_datetime(time))).find(|at| *at <= now)
         };
         let time = || {
-            let today =
-                || local(zone.to_datetime(now).date().to_datetime(text.parse::<Time>().ok()?));
-            text.parse().ok().or_else(|| local(text.parse().ok()?)).or_else(today).or_else(ago)
+            text.parse()
+                .ok()
+                .or_else(|| local(text.parse().ok()?))
+                .or_else(time_of_day)
+                .or_else(ago)
         };
         let reader = text.strip_prefix("group:").or_else(|| text.strip_prefix("cursor:"));
         let start = match (text.to_lowercase().as_str(), reader) {
@@ -42,11 +54,27 @@ impl Start {
                 None => number(text).map(Self::Offset).or_else(|| time().map(Self::Time)),
             },
         };
+        if let Some(Self::Time(at)) = start
+            && at.duration_since(now) > CLOCK_SKEW
+        {
+            let message = format!("“{text}” is in the future: it is {} now.", in_zone(now, zone));
+            return Err(Problem::invalid(message).remedy("For the end of the log, write latest."));
+        }
         start.ok_or_else(|| {
             Problem::invalid(format!("“{text}” is not an offset, a time, a group or a cursor."))
                 .remedy("Write earliest, latest, latest-100, an offset, 2026-03-01T14:00:00Z, 14:00, 2h ago, group:NAME or cursor:NAME.")
         })
     }
+
+    /// Says how a typed time was understood.
+    pub fn echo(&self, typed: &str, zone: &TimeZone) -> Option<String> {
+        let Self::Time(at) = self else { return None };
+        Some(format!("“{}” is taken as {}.", typed.trim(), in_zone(*at, zone)))
+    }
+}
+
+fn in_zone(at: Timestamp, zone: &TimeZone) -> String {
+    at.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M:%S %:z").to_string()
 }
 
 #[cfg(test)]
@@ -68,6 +96,11 @@ mod tests {
             ("2026-03-01 14:00", time("2026-03-01T12:00:00Z")),
             ("01:00", time("2026-03-01T23:00:00Z")),
             ("1h 30m ago", time("2026-03-01T22:00:00Z")),
+            ("23:50", time("2026-03-01T21:50:00Z")),
+            ("9:00", time("2026-03-01T07:00:00Z")),
+            ("2d ago", time("2026-02-27T23:30:00Z")),
+            ("1 day ago", time("2026-02-28T23:30:00Z")),
+            ("2026-03-02 23:50", None),
             ("-5", None),
             ("group:", None),
             ("", None),

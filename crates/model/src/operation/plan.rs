@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Kind, Observation, Outcome, Tracking};
-use crate::configs::Difference;
+use crate::configs::{Difference, Edit};
 use crate::kubernetes::Manifest;
 use crate::offsets::StoredOffset;
 use crate::redact::Redactor;
@@ -65,6 +65,9 @@ pub enum Request {
         /// Whether the system is told not to check that the workload is healthy afterwards.
         #[serde(default)]
         unchecked: bool,
+        /// What a new workload starts in, if not RUNNING.
+        #[serde(default)]
+        initial_state: Option<State>,
     },
     Delete,
     /// Creates the workload from a manifest, or gives it that one.
@@ -112,8 +115,19 @@ pub enum Request {
 }
 
 impl Request {
-    pub fn save(creates: bool, changes: Vec<Difference>, config: Config) -> Self {
-        Self::Save { creates, changes, config: Some(config), revision: None, unchecked: false }
+    pub fn save(
+        creates: bool,
+        changes: Vec<Difference>,
+        Edit { config, initial_state, .. }: Edit,
+    ) -> Self {
+        Self::Save {
+            creates,
+            changes,
+            config: Some(config),
+            revision: None,
+            unchecked: false,
+            initial_state,
+        }
     }
 
     /// Whether sending this twice does the same as sending it once.

@@ -21,9 +21,14 @@ impl Operation {
         (self.hold().is_some() && can_cancel) || self.can_withdraw()
     }
 
+    pub fn offset_change(&self) -> Option<&OffsetChange> {
+        let Work::Offsets(change) = &self.procedure.as_ref()?.work else { return None };
+        Some(change)
+    }
+
     /// The change of offsets that it made, if there is one to undo.
     pub fn undoable(&self) -> Option<&OffsetChange> {
-        let Work::Offsets(change) = &self.procedure.as_ref()?.work else { return None };
+        let change = self.offset_change()?;
         let is_unchanged =
             self.failure.as_ref().is_some_and(|failure| failure.outcome == Outcome::Unchanged);
         (self.hold().is_none() && change.can_undo(is_unchanged)).then_some(change)

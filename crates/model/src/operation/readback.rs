@@ -93,6 +93,7 @@ mod tests {
                 config: None,
                 revision: None,
                 unchecked: false,
+                initial_state: None,
             },
             60,
         );

@@ -1,22 +1,29 @@
 //! Finds secrets in configs and free text, and masks them.
 //!
-//! A secret is recognised in three ways: by its config key, by the text around it (a URL's
-//! password, `password=…`), and by being a value already known from the first two.
+//! A secret is recognised in four ways: by its config key, by its plugin's word, by the text around it
+//! (a URL's password, `password=…`), and by being a value already known from the first three.
 
+mod keys;
 mod patterns;
+mod plugin_secrets;
+mod precautions;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
+use self::keys::{can_be_secret, is_secret};
 use self::patterns::found_in;
+pub use self::plugin_secrets::{PluginSecrets, plugins_in};
+use self::precautions::{header_values, query_values};
 use crate::Problem;
 use crate::workload::Config;
 
 pub const MASK: &str = "********";
+/// Raise this when more is recognised as a secret. What is stored is then masked again.
+pub const RULES_VERSION: u32 = 1;
 
 /// Shorter known secrets are masked only as whole words, so that the password `postgres` leaves
 /// `org.postgresql` alone instead of giving itself away.
@@ -24,61 +31,20 @@ const MATCH_ANYWHERE_FROM: usize = 12;
 /// Known values shorter than this occur everywhere by chance.
 const SHORTEST_KNOWN: usize = 3;
 
-/// Fragments of a secret's key, once separators are removed and letters lowered.
-const SECRET_WORDS: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "pwd",
-    "secret",
-    "token",
-    "credential",
-    "apikey",
-    "accesskey",
-    "accountkey",
-    "privatekey",
-    "sharedkey",
-    "masterkey",
-    "appkey",
-    "saskey",
-    "functionkey",
-    "sslkey",
-    "keystorekey",
-    "keyfile",
-    "jaas",
-    "userinfo",
-    "authorization",
-    "connectionstring",
-    "license",
-];
-
-/// Endings of keys that say something about a secret without holding it.
-const DESCRIBES_A_SECRET: &[&str] = &[
-    ".class",
-    ".provider",
-    ".source",
-    ".type",
-    ".location",
-    ".path",
-    ".url",
-    ".endpoint",
-    ".enable",
-    ".enabled",
-    ".ms",
-    ".seconds",
-];
-
 /// Masks the secrets of one workload wherever they turn up.
 #[derive(Default)]
 pub struct Redactor {
     known: Vec<String>,
+    /// The keys that a plugin declares to be secret.
+    declared: Vec<String>,
 }
 
 impl Redactor {
     pub fn for_config(config: &Config) -> Self {
+        let keys = Self { known: Vec::new(), declared: config.declared_secret().to_vec() };
         let mut known = Vec::new();
         for (key, value) in config.unmasked() {
-            if is_secret(key, value) {
+            if keys.is_secret(key, value) {
                 known.push(value.trim().to_owned());
                 // `user:password` pairs are also echoed as the password alone.
                 if key.ends_with("user.info") {
@@ -86,24 +52,36 @@ impl Redactor {
                 }
             }
             known.extend(found_in(value).map(|range| value[range].to_owned()));
+            // Most of these are no secrets, and a short one would mask ordinary words everywhere.
+            let hidden = query_values(value).into_iter().chain(header_values(key, value));
+            let long = hidden.filter(|range| range.len() >= MATCH_ANYWHERE_FROM);
+            known.extend(long.map(|range| value[range].to_owned()));
         }
-        Self::for_values(known)
+        keys.and(Self::for_values(known))
     }
 
     pub fn for_values(mut known: Vec<String>) -> Self {
         known.retain(|secret| secret.len() >= SHORTEST_KNOWN);
-        Self { known }
+        Self { known, declared: Vec::new() }
     }
 
     #[must_use]
     pub fn and(mut self, other: Self) -> Self {
         self.known.extend(other.known);
+        self.declared.extend(other.declared);
+        self.known.sort();
+        self.known.dedup();
         self
     }
 
     /// A config value as it may be shown.
     pub fn config_value(&self, key: &str, value: &str) -> String {
-        if is_secret(key, value) { MASK.to_owned() } else { self.text(value) }
+        masked(value, self.places_in_setting(key, value))
+    }
+
+    /// Whether the whole value is a secret.
+    pub fn is_secret(&self, key: &str, value: &str) -> bool {
+        is_secret(key, value) || (self.declared.iter().any(|it| it == key) && can_be_secret(value))
     }
 
     /// A server's error can quote the config that it was given.
@@ -113,26 +91,36 @@ impl Redactor {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
-        for secret in self.places(text) {
-            masked.extend([&text[done..secret.start], MASK]);
-            done = secret.end;
+        masked(text, self.places(text, Vec::new()))
+    }
+
+    /// What each mask in [`Self::config_value`] stands for.
+    pub(crate) fn secrets_in<'a>(&self, key: &str, value: &'a str) -> Vec<&'a str> {
+        self.places_in_setting(key, value).into_iter().map(|place| &value[place]).collect()
+    }
+
+    /// Those of them that are secrets for certain, and not echoes or hidden as a precaution.
+    pub(crate) fn sure_secrets_in<'a>(&self, key: &str, value: &'a str) -> Vec<&'a str> {
+        if self.is_secret(key, value) {
+            return vec![value];
         }
-        masked + &text[done..]
+        found_in(value).map(|place| &value[place]).collect()
     }
 
-    /// What each mask in [`Self::text`] stands for.
-    pub(crate) fn secrets_in<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        self.places(text).into_iter().map(|place| &text[place]).collect()
+    fn places_in_setting(&self, key: &str, value: &str) -> Vec<Range<usize>> {
+        if self.is_secret(key, value) {
+            return std::iter::once(0..value.len()).collect();
+        }
+        self.places(value, header_values(key, value))
     }
 
-    /// In order, with those that overlap joined.
-    fn places(&self, text: &str) -> Vec<Range<usize>> {
+    /// These places and the text's own, in order, with those that touch joined.
+    fn places(&self, text: &str, mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
         let echoes = self.known.iter().flat_map(|secret| echoes_of(secret, text));
-        let mut places: Vec<_> = found_in(text).chain(echoes).collect();
+        places.extend(found_in(text).chain(query_values(text)).chain(echoes));
         places.sort_by_key(|place| place.start);
         places.dedup_by(|next, kept| {
-            let overlaps = next.start < kept.end;
+            let overlaps = next.start <= kept.end;
             if overlaps {
                 kept.end = kept.end.max(next.end);
             }
@@ -167,38 +155,14 @@ impl Echoes {
     }
 }
 
-fn is_secret(key: &str, value: &str) -> bool {
-    static WORDS: LazyLock<AhoCorasick> =
-        LazyLock::new(|| AhoCorasick::new(SECRET_WORDS).expect("the words are few"));
-    // In a manifest's path only the end describes the value. What leads there names its owner.
-    let field = key.strip_prefix('/').and_then(|path| path.rsplit('/').next());
-    let is_plain = |field: &str| {
-        field.to_lowercase().ends_with("name") || ["true", "false", "{}"].contains(&value)
-    };
-    if field.is_some_and(is_plain) {
-        return false;
+fn masked(text: &str, places: Vec<Range<usize>>) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for secret in places {
+        masked.extend([&text[done..secret.start], MASK]);
+        done = secret.end;
     }
-    let key = field.unwrap_or(key).to_lowercase();
-    let letters: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
-    !value.is_empty()
-        && !is_reference(value)
-        && (WORDS.is_match(&letters)
-            || key.ends_with(".pass")
-            || (key.ends_with("key") && looks_generated(value)))
-        && !DESCRIBES_A_SECRET.iter().any(|ending| key.ends_with(ending))
-}
-
-/// Many keys that end in "key" name a column. Those that hold a credential look like this.
-fn looks_generated(value: &str) -> bool {
-    value.len() >= 20
-        && value.contains(|c: char| c.is_ascii_digit())
-        && value.chars().all(|c| c.is_ascii_alphanumeric() || "+/=_-".contains(c))
-}
-
-/// `${provider:path:key}` names a secret that only the worker can read.
-fn is_reference(value: &str) -> bool {
-    let inner = value.trim().strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-    inner.is_some_and(|inner| inner.contains(':') && !inner.contains('}'))
+    masked + &text[done..]
 }
 
 fn echoes_of(secret: &str, text: &str) -> impl Iterator<Item = Range<usize>> {

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::is_reference;
+use super::keys::{is_boolean, is_reference};
 use crate::text::occurrences;
 
 /// A text can match only if it has one of the first words and one of the second, in any case.
@@ -23,7 +23,7 @@ struct Pattern {
 }
 
 static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    const NAME: &str = "(?i-u:password|passwd|passphrase|pwd|secret|token|(?:api|access|account|private|secret)[._-]?key)";
+    const NAME: &str = "(?i-u:password|passwd|passphrase|pwd|secret|token|(?:api|access|account|client|private|secret)[._-]?key)";
     const QUOTED: &str = r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"#;
     const QUOTES: &[&str] = &["\"", "'"];
     const NAMES: &[&str] = &["pass", "pwd", "secret", "token", "key"];
@@ -34,7 +34,12 @@ static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
         (LOGIN, r"://[^\s/:@\[]*:(\d*[^\d\s/@,][^\s@]*)@"),
         (LOGIN, r"://([A-Za-z0-9._~-]{16,})@"),
         ((&["sig", "code"], &["="]), r"[?&](?i-u:sig|signature|code)=([^\s&]{8,})"),
-        ((NAMES, &[";"]), &format!(r#";{NAME}=([^\s;{{"']+)"#)),
+        // Brokers' addresses can have a login and no scheme.
+        ((&[":"], &["@"]), r"(?:^|[ ,=])[A-Za-z0-9._-]+:([^\s/:@,]+)@[A-Za-z0-9.-]+:[0-9]"),
+        ((&["/services/"], &["://"]), r"://[^\s/]+/services/T[A-Z0-9]+/B[A-Z0-9]+/([A-Za-z0-9]+)"),
+        // Camel's way to write a value that has `&` in it.
+        ((&["raw("], &["="]), r"=(RAW\(.*?\))(?:[&\s]|$)"),
+        ((NAMES, &[";", ":"]), &format!(r#"[;:]{NAME}=([^\s;{{"']+)"#)),
         ((&["jdbc:oracle:"], &["@"]), r"jdbc:oracle:[a-z]+:[^\s/@]+/(\S+)@"),
         ((NAMES, QUOTES), &format!(r#"{NAME}["']?\s*[=:]\s*(?:{QUOTED})"#)),
         ((NAMES, &["="]), &format!(r#"{NAME} ?= ?(?:\{{([^}}\n]*)\}}|([^\s;&"']+))"#)),
@@ -86,6 +91,8 @@ pub fn found_in(text: &str) -> impl Iterator<Item = Range<usize>> {
         .flat_map(|pattern| pattern.regex().captures_iter(text))
         .filter_map(|groups| groups.iter().skip(1).flatten().next())
         .filter(|secret| !secret.is_empty() && !is_reference(secret.as_str()))
+        // A pattern that ends at `{` finds the first character of a reference.
+        .filter(|secret| !is_boolean(secret.as_str()) && secret.as_str() != "$")
         // MySQL reports `(using password: YES)`, which is a fact worth reading.
         .filter(|secret| !["YES)", "NO)"].iter().any(|word| secret.as_str().starts_with(word)))
         .map(|secret| secret.range())
@@ -103,7 +110,9 @@ mod tests {
     fn matches() -> impl Strategy<Value = (&'static Pattern, String)> {
         Union::new(PATTERNS.iter().map(|pattern| {
             // The generator knows no anchors.
-            let texts = proptest::string::string_regex(&pattern.source.replace("|$)", ")"));
+            let texts = proptest::string::string_regex(
+                &pattern.source.replace("|$)", ")").replace("^|", ""),
+            );
             texts.unwrap().prop_map(move |text| (pattern, text))
         }))
     }

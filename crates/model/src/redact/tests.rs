@@ -114,8 +114,95 @@ fn a_short_password_is_masked_only_as_a_word() {
     );
 }
 
+#[test]
+fn secrets_of_real_connectors_are_masked_in_every_shape() {
+    for (key, template) in [
+        ("azure.datalake.gen2.client.key", "§"),
+        ("salesforce.consumer.key", "§"),
+        ("http.request.sensitive.headers", "§"),
+        ("query.masked", "§"),
+        ("neo4j.authentication.kerberos.ticket", "§"),
+        ("functions.headers", "Accept: text/plain| x-functions-key: § |X-Retries:3"),
+        ("plain.headers", "Token:§"),
+        ("http.headers.X-Tenant", "§"),
+        ("http.api.url", "https://h/v1/${topic}?format=json&key=§&debug=true&id=${key}#top"),
+        ("vault.connection.url", "jdbc:sqlserver://h;keyVaultProviderClientKey=§"),
+        ("db2.connection.url", "jdbc:db2://h:50000/d:password=§;user=ops;"),
+        ("camel.kamelet.nats-source.servers", "ops:§@h:4222,ops:§@i:4222"),
+        ("note", "see https://hooks.example/services/T01/B02/§ now"),
+    ] {
+        assert_eq!(config_value(key, &template.replace('§', "aB3")), template.replace('§', MASK));
+    }
+    for (key, value, shown) in [
+        (
+            "db2.url",
+            "jdbc:db2://h/d:password=a&b;user=ops;",
+            "jdbc:db2://h/d:password=********;user=ops;",
+        ),
+        (
+            "camel.sink.url",
+            "ftp://h/out?password=RAW(a&b)&x=1",
+            "ftp://h/out?password=********&x=1",
+        ),
+        ("camel.component.slack.webhookUrl", "https://h/hook/abc", MASK),
+    ] {
+        assert_eq!(config_value(key, value), shown);
+    }
+}
+
+#[test]
+fn a_boolean_is_never_a_secret() {
+    let pairs = [("iceberg.catalog.token-refresh-enabled", "true"), ("schemas.enable", "true")];
+    assert!(config(&pairs).masked().iter().all(|entry| !entry.masked));
+}
+
+#[test]
+fn settings_about_headers_stay() {
+    for (key, value) in [
+        ("header.converter", "org.apache.kafka.connect.storage.SimpleHeaderConverter"),
+        ("transforms.drop.headers", "trace,origin"),
+        ("errors.deadletterqueue.context.headers.enable", "true"),
+        ("http.headers", "Content-Type:application/json,Authorization:Bearer ${file:/run/a:token}"),
+        ("header.separator", "|"),
+    ] {
+        assert_eq!(config_value(key, value), value);
+    }
+}
+
+#[test]
+fn what_a_plugin_declares_is_masked_under_its_prefix() {
+    let mut secrets = PluginSecrets::default();
+    secrets.add("Sink", ["pin".to_owned()]);
+    secrets.add("Cipher", ["salt".to_owned()]);
+    let mut config = config(&[
+        ("connector.class", "Sink"),
+        ("note", "the pin is 4711"),
+        ("pin", "4711"),
+        ("salt", "coarse"),
+        ("transforms.a.salt", "pepper"),
+        ("transforms.a.type", "Cipher"),
+        ("value.converter", "Cipher"),
+        ("value.converter.salt", "${env:SALT}"),
+    ]);
+    secrets.mark(&mut config);
+    let masked = config.masked().into_iter().filter(|entry| entry.masked);
+    assert_eq!(
+        masked.map(|entry| entry.key).collect::<Vec<_>>(),
+        ["note", "pin", "transforms.a.salt"]
+    );
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn masking_twice_changes_nothing_more(
+        key in "(x\\.headers|url|x\\.header\\.A)",
+        value in "(https://h/\\?|a=|é|&|,|:| |\\||Token|longvalue){0,9}",
+    ) {
+        let once = config_value(&key, &value);
+        prop_assert_eq!(config_value(&key, &once), once);
+    }
 
     #[test]
     fn a_configured_secret_never_survives_in_a_trace(

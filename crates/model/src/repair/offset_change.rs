@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Scene, Turn, stop, titled};
-use crate::offsets::StoredOffset;
+use crate::offsets::{Shift, StoredOffset, TopicPartition};
 use crate::operation::{Look, Request, Step};
 use crate::text::count;
 use crate::workload::State;
@@ -17,12 +17,16 @@ pub struct OffsetChange {
     /// All of the offsets, read once the connector had stopped and so had made its last commit.
     old: Option<Vec<StoredOffset>>,
     pub is_undo: bool,
+    /// The partitions on which the preview showed no replay. A sink that has meanwhile passed the new
+    /// position of one is left where it is.
+    #[serde(default)]
+    pub forward_only: Vec<TopicPartition>,
     pub(super) rollback_failed: bool,
 }
 
 impl OffsetChange {
     pub fn new(new: Option<Vec<StoredOffset>>, is_undo: bool) -> Self {
-        Self { new, old: None, is_undo, rollback_failed: false }
+        Self { new, old: None, is_undo, forward_only: Vec::new(), rollback_failed: false }
     }
 
     /// Given whether its operation left everything as it was.
@@ -48,22 +52,53 @@ impl OffsetChange {
         }
         let Some(old) = &look.offsets else { return Turn::Blind };
         self.old = Some(old.clone());
+        self.keep_what_is_ahead(old);
         let Some(new) = &self.new else {
             return Turn::Do(vec![titled(
                 Request::ResetOffsets,
-                "Journalled the old offsets; resetting them",
+                "Saved the old offsets for Undo. Resetting them",
             )]);
         };
         match StoredOffset::differing(new, old) {
             offsets if offsets.is_empty() => Turn::Done,
             offsets => {
                 let title = format!(
-                    "Journalled the old offsets; writing {}",
-                    count(offsets.len(), "new one")
+                    "Saved the old offsets for Undo. Writing {}",
+                    count(offsets.len(), "new offset")
                 );
                 Turn::Do(vec![titled(Request::SetOffsets { offsets }, title)])
             }
         }
+    }
+
+    fn keep_what_is_ahead(&mut self, old: &[StoredOffset]) {
+        let find = StoredOffset::finder(old);
+        for new in self.new.iter_mut().flatten() {
+            let is_forward_only =
+                new.as_position().is_some_and(|(at, _)| self.forward_only.contains(&at));
+            let current = find(new);
+            if is_forward_only && current.kafka_offset() > new.kafka_offset() {
+                *new = current;
+            }
+        }
+    }
+
+    /// Each partition's old and new offset, once the old ones have been read.
+    pub fn shifts(&self) -> Vec<Shift> {
+        let Some(old) = &self.old else { return Vec::new() };
+        let find = StoredOffset::finder(old);
+        let cleared = || old.iter().map(StoredOffset::cleared).collect();
+        let shift = |new: StoredOffset| {
+            let old = find(&new);
+            let of_sink = new
+                .topic_partition()
+                .filter(|_| new.is_cleared() || new.kafka_offset().is_some())
+                .and_then(|at| {
+                    Shift::of_sink(&at, (old.kafka_offset(), new.kafka_offset()), None, false).ok()
+                });
+            of_sink.unwrap_or_else(|| Shift::of_source(&old, &new))
+        };
+        self.new.clone().unwrap_or_else(cleared).into_iter().map(shift).collect()
     }
 
     pub(super) fn is_applied(&self, look: &Look) -> bool {

@@ -18,6 +18,8 @@ pub enum ConcernKind {
     SettingsLeftOn,
     /// Another Penstock's recovery has it.
     RecoveryElsewhere,
+    /// It runs in an open maintenance window, or the window could not resume it.
+    Maintenance,
     Stuck,
     Failed,
     /// Its controller does not apply its resource.

@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::{Concern, ConcernKind, Severity};
+use crate::payloads::without_payloads;
 use crate::text::{clip, count, join};
-use crate::trace::without_payloads;
 
 /// News is held until nothing has been added to it for this long, so that an outage is one notice.
 const QUIET: SignedDuration = SignedDuration::from_secs(8);
@@ -118,6 +118,7 @@ fn notice(kind: Option<ConcernKind>, members: &[(&Subject, &str)]) -> Notice {
         Some(ConcernKind::Offline) => "cannot be watched",
         Some(ConcernKind::SettingsLeftOn) => "had settings left on",
         Some(ConcernKind::RecoveryElsewhere) => "went into a recovery elsewhere",
+        Some(ConcernKind::Maintenance) => "broke a maintenance window",
         Some(ConcernKind::Stuck) => "got stuck",
         Some(ConcernKind::Failed) => "failed",
         Some(ConcernKind::NotReconciled) => "stopped being reconciled",

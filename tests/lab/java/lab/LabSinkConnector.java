@@ -29,6 +29,7 @@ import org.apache.kafka.connect.sink.SinkRecord;
  *   <li>{@code buffer.records}: a partition is delivered and committed only in lots of this many.
  *       What is still buffered when the task ends is dropped, to be read again.
  *   <li>{@code invalid.while.file}: every config is invalid while this file exists.
+ *   <li>{@code validate.seconds}: checking a config takes this long.
  * </ul>
  */
 public final class LabSinkConnector extends StandInConnector {
@@ -45,9 +46,12 @@ public final class LabSinkConnector extends StandInConnector {
             throw new ConfigException(name, file, "The target cannot be checked");
           }
         };
+    ConfigDef.Validator slow = (name, seconds) -> LockSupport.parkNanos((Integer) seconds * 1_000_000_000L);
     return new ConfigDef()
+        .define("validate.seconds", ConfigDef.Type.INT, 0, slow, LOW, "A delay.")
         .define("invalid.while.file", ConfigDef.Type.STRING, null, absent, LOW, "A switch.")
         .define("connection.password", ConfigDef.Type.PASSWORD, null, LOW, "The target's password.")
+        .define("door.code", ConfigDef.Type.PASSWORD, null, LOW, "A secret that its name does not give away.")
         .define("buffer.records", ConfigDef.Type.INT, 0, LOW, "How many records make a lot.");
   }
 

@@ -68,7 +68,7 @@ async fn a_connector_is_created_edited_rolled_back_and_deleted_with_no_secret_st
     assert_eq!(each(&versions, "written_by"), json!([null, "Change config", "Create"]));
 
     let back = cli.ok(&["config", "roll-back", "managed", "1", "--yes"]).await?;
-    assert_says(&back["plan"]["notes"][0], "keep the secrets that are in use now");
+    assert_says(&back["plan"]["notes"][0], "Secrets that are kept");
     let config = lab().config("managed").await?;
     assert_eq!(
         json!([config["url"], config["connection.password"], config["buffer.records"]]),
@@ -88,7 +88,7 @@ async fn a_connector_is_created_edited_rolled_back_and_deleted_with_no_secret_st
     );
     assert_says(
         &cli.error(2, &["config", "roll-back", "managed", "1", "--yes"]).await?,
-        "no secret for this mask",
+        "Type the whole value",
     );
     assert!(!occurs_in(cli.folder(), "MARKER")?);
     Ok(())
@@ -117,5 +117,14 @@ async fn an_invalid_config_changes_nothing_and_one_that_fails_is_partial() -> Re
     assert_says(&failed["error_info"]["message"], "The config is saved. Task 0 failed");
     cli.operation(0, &["config", "set", "misedited", "--unset", "fail.task", "--yes"]).await?;
     assert_eq!(lab().config("misedited").await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_plugin_that_takes_long_to_validate_is_waited_for() -> Result<()> {
+    live_sink("slow-check", 1, json!({})).await?;
+    let cli = Cli::on_lab().await?;
+    cli.ok(&["config", "set", "slow-check", "validate.seconds=12", "--yes"]).await?;
+    assert_eq!(lab().config("slow-check").await?["validate.seconds"], "12");
     Ok(())
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Blocked, live_sink, numbered};
 use penstock_support::cli::Cli;
-use penstock_support::{default_cluster, each, lab};
+use penstock_support::{assert_says, default_cluster, each, lab};
 
 /// A source that feeds the sink of this name with a file's lines.
 async fn feed(sink: &str, lines: usize) -> Result<String> {
@@ -124,5 +124,39 @@ async fn a_sink_that_commits_only_each_minute_is_known_to_have_drained_once_it_p
     let cli = Cli::on_cluster(cluster).await?;
     let opened = cli.ok(&["maintenance", "start", "calm", "unhurried", "--grace", "1"]).await?;
     assert_eq!(opened["windows"][0]["drained"], true, "{opened}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_connector_is_held_until_its_last_window_ends() -> Result<()> {
+    live_sink("held-twice", 1, json!({})).await?;
+    let cli = Cli::on_lab().await?;
+    for name in ["first", "second", "third"] {
+        cli.ok(&["maintenance", "start", name, "held-twice", "--grace", "0"]).await?;
+    }
+    for name in ["first", "third"] {
+        let ended = cli.ok(&["maintenance", "end", name]).await?["windows"][0].take();
+        assert_says(&ended["members"][0]["detail"], "stays paused until");
+        assert_eq!(lab().states("held-twice").await?, "PAUSED: PAUSED");
+    }
+    cli.ok(&["maintenance", "end", "second"]).await?;
+    assert_eq!(lab().states("held-twice").await?, "RUNNING: RUNNING");
+    assert_eq!(steps(&cli).await?, ["PAUSE_COMPLETE held-twice", "RESUME_COMPLETE held-twice"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_member_that_somebody_resumes_is_shown_running_with_an_alarm() -> Result<()> {
+    live_sink("broke-out", 1, json!({})).await?;
+    let cli = Cli::on_lab().await?;
+    cli.ok(&["maintenance", "start", "upgrade", "broke-out", "--grace", "0"]).await?;
+    assert_eq!(cli.concern("broke-out", "maintenance").await?, None);
+    lab().request("broke-out", "resume").await?;
+    lab().await_states("broke-out", "RUNNING: RUNNING").await?;
+    assert_eq!(window(&cli).await?["statuses"], json!({ "broke-out": "running" }));
+    assert_eq!(
+        cli.concern("broke-out", "maintenance").await?.unwrap_or_default()["severity"],
+        "alarm"
+    );
     Ok(())
 }

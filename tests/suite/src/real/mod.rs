@@ -2,6 +2,7 @@
 
 mod auto_restart;
 mod bad_records;
+mod config_files;
 mod configs;
 mod connections;
 mod debezium;
@@ -17,6 +18,7 @@ pub mod recovery;
 pub mod registry;
 mod report;
 mod sandbox;
+mod secrets;
 mod secured;
 mod slow_link;
 mod watch;

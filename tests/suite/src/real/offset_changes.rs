@@ -6,7 +6,7 @@ use anyhow::Result;
 use penstock_lab::until;
 use serde_json::{Value, json};
 
-use super::{live_sink, parked_sink};
+use super::{live_sink, numbered, parked_sink};
 use penstock_support::cli::Cli;
 use penstock_support::{assert_says, each, lab};
 
@@ -33,6 +33,9 @@ async fn a_running_sink_is_rewound_from_its_own_json_and_replays_exactly_that() 
     );
     let change = cli.operation(0, &["offsets", "rewound", "--set", "new.json", "--yes"]).await?;
     assert_eq!(change["state"], "ALTER_OFFSETS_COMPLETE");
+    assert_eq!(cli.operation(0, &["operations", "rewound"]).await?["offsets"], plan["changes"]);
+    cli.ok(&["report", "rewound", "--out", "report.md"]).await?;
+    assert_says(&json!(fs::read_to_string(cli.folder().join("report.md"))?), "100 → 97");
     assert_eq!(lab().states("rewound").await?, "RUNNING: RUNNING");
     lab().await_committed("rewound", 100).await?;
     let output = fs::read_to_string(lab().folder.join("rewound.out"))?;
@@ -63,7 +66,7 @@ async fn a_paused_sink_stays_paused_through_a_reset_and_its_undo() -> Result<()>
 #[tokio::test]
 async fn a_stopped_sink_is_moved_within_its_log_and_undo_clears_what_was_never_set() -> Result<()> {
     lab().create_topic("moved", 1, &[]).await?;
-    lab().produce("moved", super::numbered(0..50))?;
+    lab().produce("moved", numbered(0..50))?;
     parked_sink("moved", json!({ "topics": "moved" }), &[]).await?;
     let cli = Cli::on_lab().await?;
     for (arguments, why) in [
@@ -118,4 +121,23 @@ async fn a_source_keeps_every_digit_and_starts_afresh_after_a_reset() -> Result<
         Ok((values == json!(["one", "two", "one", "two"])).then_some(()))
     })
     .await
+}
+
+#[tokio::test]
+async fn a_skip_to_the_end_with_a_slow_yes_never_becomes_a_replay() -> Result<()> {
+    live_sink("outrun", 10, json!({ "output.file": "outrun.out" })).await?;
+    let cli = Cli::on_lab().await?;
+    let refusal = cli.error(2, &["offsets", "outrun", "--to", "2999-01-01 23:50", "--yes"]).await?;
+    assert_says(&refusal["message"], "is in the future");
+
+    let mut terminal = cli.in_a_terminal("offsets outrun --to latest")?;
+    terminal.await_text("Go ahead").await?;
+    lab().produce("outrun", numbered(10..20))?;
+    lab().await_committed("outrun", 20).await?;
+    terminal.type_line("yes")?;
+    terminal.await_text("ALTER_OFFSETS_COMPLETE").await?;
+    lab().produce("outrun", numbered(20..21))?;
+    lab().await_committed("outrun", 21).await?;
+    assert_eq!(fs::read_to_string(lab().folder.join("outrun.out"))?.lines().count(), 21);
+    Ok(())
 }

@@ -186,3 +186,47 @@ async fn a_running_task_that_is_missing_from_its_group_is_flagged() -> Result<()
     assert_says(&notes, "Task 1 says RUNNING but is not in the group");
     Ok(())
 }
+
+#[tokio::test]
+async fn an_aborted_transaction_is_no_lag_for_a_sink_that_is_not_given_it() -> Result<()> {
+    live_sink("aborted-tail", 3, json!({ "consumer.override.isolation.level": "read_committed" }))
+        .await?;
+    let producer: BaseProducer =
+        lab().client_config().set("transactional.id", "aborted-tail").create()?;
+    producer.init_transactions(None)?;
+    producer.begin_transaction()?;
+    numbered(3..40).try_for_each(|message| message.send(&producer, "aborted-tail"))?;
+    producer.flush(None)?;
+    producer.abort_transaction(None)?;
+    let row = Cli::on_lab().await?.ok(&["offsets", "aborted-tail"]).await?["partitions"][0].take();
+    assert_eq!([&row["position"], &row["lag"]], ["3", "0"]);
+    assert_says(&row["note"], "uncommitted records");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_degraded_sink_whose_other_tasks_hold_every_partition_stands_to_lose_nothing()
+-> Result<()> {
+    lab().create_topic("limping", 2, &[("retention.ms", "3600000")]).await?;
+    lab().produce("limping", numbered(0..3))?;
+    lab().create_sink("limping", "limping", 2, json!({ "fail.task": 1 })).await?;
+    lab().await_states("limping", "RUNNING: RUNNING FAILED").await?;
+    lab().await_committed("limping", 3).await?;
+    assert_eq!(Cli::on_lab().await?.ok(&["show", "limping"]).await?["expiry"], json!(null));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_group_that_only_the_workers_name_gives_the_true_lag_and_no_warning() -> Result<()> {
+    let cluster = lab()
+        .another_cluster("own-group", "consumer.group.id=all-sinks\noffset.flush.interval.ms=500")
+        .await?;
+    cluster.create_topic("regrouped", 1, &[("retention.ms", "3600000")]).await?;
+    cluster.produce("regrouped", numbered(0..3))?;
+    cluster.create_sink("regrouped", "regrouped", 1, json!({})).await?;
+    cluster.await_committed("regrouped", 3).await?;
+    let cli = Cli::on_cluster(&cluster).await?;
+    let row = cli.ok(&["list"]).await?["workloads"][0].take();
+    assert_eq!([&row["lag"], &row["concerns"]], [&json!("0"), &json!([])]);
+    Ok(())
+}

@@ -138,3 +138,26 @@ async fn a_report_masks_the_secrets_of_others_and_lists_what_it_could_not_collec
     assert!(all[1].contains("Lag and records of leaky: This connection names no Kafka broker."));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_value_that_a_transform_quotes_is_left_out() -> Result<()> {
+    let config = json!({
+        "value.converter": "org.apache.kafka.connect.json.JsonConverter",
+        "value.converter.schemas.enable": false,
+        "transforms": "time",
+        "transforms.time.type": "org.apache.kafka.connect.transforms.TimestampConverter$Value",
+        "transforms.time.field": "born",
+        "transforms.time.format": "yyyy-MM-dd",
+        "transforms.time.target.type": "unix",
+    });
+    lab().create_topic("birthdays", 1, &[]).await?;
+    lab().produce("birthdays", [Message::new("k", r#"{"born":"card4111"}"#)])?;
+    lab().create_sink("birthdays", "birthdays", 1, config).await?;
+    lab().await_states("birthdays", "RUNNING: FAILED").await?;
+    let cli = Cli::on_lab().await?;
+    assert_says(&cli.operation(1, &["restart", "birthdays"]).await?, "card4111");
+    for report in reports(&cli, &["birthdays"]).await? {
+        assert!(report.contains("Unparseable date") && !report.contains("card4111"), "{report}");
+    }
+    Ok(())
+}

@@ -289,6 +289,16 @@ async fn a_client_config_is_read_on_each_use_and_none_of_it_is_stored() -> Resul
     fs::write(&file, format!("metadata.broker.list={}\n{kcat}\n", lab.mutual_tls))?;
     assert_reads(&cli, "from-file").await?;
 
+    let no_login = format!(
+        "bootstrap.servers={}\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n",
+        lab.sasl_plaintext
+    );
+    fs::write(&file, no_login)?;
+    assert_says(&cli.error(2, &["read", "from-file"]).await?["message"], "login cannot be used");
+    let flags = "--client-config @client.properties --sasl PLAIN --sasl-user reader --sasl-password-env READER";
+    let with_flags = saved(&format!("{TO_THE_WORKER} {flags}")).await?;
+    assert_eq!(with_flags.ok(&["connection", "test", "test"]).await?["kafka"]["ok"], true);
+
     fs::write(&file, format!("{kcat}\nkey-secret\n"))?;
     assert_says(
         &cli.error(2, &["read", "from-file"]).await?["message"],

@@ -40,7 +40,7 @@ async fn a_file_that_cannot_be_used_is_refused_with_the_cause() -> Result<()> {
     std::fs::write(cli.folder().join("cut"), r#"{"connector": {}, "tasks": ["#)?;
     std::fs::File::create(cli.folder().join("huge"))?.set_len((16 << 20) + 1)?;
     for (file, cause) in [
-        ("missing", "not found"),
+        ("missing", "does not exist"),
         ("empty", "it is empty"),
         ("cut", "line 1 column"),
         ("huge", "limit of 16 MiB"),

@@ -101,7 +101,14 @@ async fn five_hundred_long_traces_are_listed_from_one_request() -> Result<()> {
     assert_eq!(each(&workloads, "attention"), json!(vec!["Root: why"; 500]));
     let mut requests = worker.script().requests.clone();
     requests.sort();
-    assert_eq!(requests, ["GET /", "GET /connectors?expand=status&expand=info"]);
+    assert_eq!(
+        requests,
+        [
+            "GET /",
+            "GET /connector-plugins/a.JdbcSinkConnector/config",
+            "GET /connectors?expand=status&expand=info"
+        ]
+    );
     Ok(())
 }
 

@@ -5,4 +5,7 @@ mod connections;
 mod diagnose;
 mod listing;
 mod operations;
+mod scripts;
+mod secrets;
+mod store;
 mod watching;

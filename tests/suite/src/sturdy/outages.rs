@@ -36,7 +36,7 @@ async fn no_operation_is_lost_doubled_or_left_and_the_window_recovers_by_itself(
     window.click("Offsets").await?;
     window.click("Console").await?;
     window.see(RECORDS, "v4 Committed position 5").await?;
-    let mut tail = cli.following(&["read", "alpha", "--from", "earliest", "--follow"])?;
+    let tail = cli.following(&["read", "alpha", "--from", "earliest", "--follow"])?;
 
     through_a_storm(&first, &cli).await?;
     without_the_leader(&mut first, &second, &window).await?;
@@ -45,12 +45,11 @@ async fn no_operation_is_lost_doubled_or_left_and_the_window_recovers_by_itself(
     first.produce("alpha", numbered(5..8))?;
     window.see(RECORDS, "v7").await?;
     window.see_none("main [role=alert]").await?;
-    // A command has nobody to show a warning to, so it ends, with the reason as its last line.
+    until("the tail to carry on", async || Ok((tail.lines()?.len() >= 8).then_some(()))).await?;
     assert_eq!(
-        until("the tail to end", async || Ok(tail.process.0.try_wait()?)).await?.code(),
-        Some(1)
+        each(&tail.lines()?.into(), "value"),
+        json!(["v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7"])
     );
-    assert_eq!(each(&tail.lines()?.into(), "value"), json!(["v0", "v1", "v2", "v3", "v4", null]));
     assert_eq!(cli.history("alpha").await?, json!(["RESUME_COMPLETE", "PAUSE_COMPLETE"]));
     assert_eq!(second.states("alpha").await?, "RUNNING: RUNNING RUNNING");
     let all = cli.ok(&["operations"]).await?.to_string();

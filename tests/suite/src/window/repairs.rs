@@ -143,7 +143,7 @@ async fn dead_letters_are_grouped_and_lead_to_the_original_record() -> Result<()
     window.see(LETTERS, "Transformation 1 record").await?;
     window.click("tolerant[0] at 3").await?;
     window.see(&format!("{RECORDS} [aria-selected=true]"), "<img src=x>").await?;
-    window.click("Letter").await?;
+    window.click("Dead letter").await?;
     window.click("Headers 10").await?;
     window.see(RECORD, "__connect.errors.stage").await
 }

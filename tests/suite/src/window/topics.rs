@@ -87,3 +87,17 @@ async fn debeziums_types_are_shown_and_searched_as_people_write_them() -> Result
     window.press(&["Return"])?;
     window.see(RECORDS, r#"{"schema":"#).await
 }
+
+#[tokio::test]
+async fn a_search_from_the_latest_records_says_what_it_leaves_out() -> Result<()> {
+    lab().create_topic("mostly-older", 1, &[]).await?;
+    lab().produce("mostly-older", penstock_support::numbered(0..300))?;
+    let home = Cli::on_lab().await?;
+    let window = Window::open(home.folder(), &[]).await?;
+    window.open_topic("mostly-older").await?;
+    window.fill("Contains", "v1").await?;
+    window.press(&["Return"])?;
+    window.see("main", "This searches only the latest 60").await?;
+    window.click("Search the whole topic").await?;
+    window.see("[aria-label=Results]", "111 found in 300 records").await
+}

@@ -82,12 +82,15 @@ async fn many_are_paused_with_a_result_for_each_and_a_window_outlives_the_app() 
     window.see_none(DIALOG).await?;
     window.click("Maintenance").await?;
     window.see(WINDOWS, "a Sink Left alone – It was PAUSED before. b Sink Paused").await?;
+    worker.set("d", "RUNNING: RUNNING");
+    window.see(WINDOWS, "Running, although this window is open: d.").await?;
+    window.see(WINDOWS, "d Sink Running").await?;
     window.click("End window…").await?;
     window.click("End window").await?;
     window.see(WINDOWS, "upgrade Ended").await?;
     let mut resumed = worker.writes().split_off(before);
     resumed.sort();
-    assert_eq!(resumed, ["PUT /connectors/b/resume", "PUT /connectors/d/resume"]);
+    assert_eq!(resumed, ["PUT /connectors/b/resume"]);
     Ok(())
 }
 

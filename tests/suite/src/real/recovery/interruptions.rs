@@ -1,5 +1,7 @@
 //! A recovery that is killed or cancelled, or that other people and tools get in the way of.
 
+use std::process::Stdio;
+
 use anyhow::Result;
 use penstock_lab::until;
 use penstock_support::cli::Cli;
@@ -22,8 +24,56 @@ async fn caught_half_way(
     let cli = Cli::on_lab().await?;
     let blocked = Blocked::hold(name)?;
     let running = cli.spawn(&["recover", name, "--yes"])?;
-    until("the override", async || Ok(lab().config(name).await?.get(OVERRIDE).map(drop))).await?;
+    await_override(name).await?;
     Ok((sink, cli, running, blocked))
+}
+
+async fn await_override(name: &str) -> Result<()> {
+    until("the override", async || Ok(lab().config(name).await?.get(OVERRIDE).map(drop))).await
+}
+
+async fn await_history(cli: &Cli, name: &str, words: &str) -> Result<()> {
+    until(words, async || {
+        Ok(cli.ok(&["operations", name]).await?.to_string().contains(words).then_some(()))
+    })
+    .await
+}
+
+#[tokio::test]
+async fn closing_the_terminal_puts_the_connector_back() -> Result<()> {
+    let name = "hung-up";
+    let sink =
+        Poisoned::start(lab(), name, (1, 50), &[(0, 40, NOT_JSON)], Blocked::config(name)).await?;
+    let cli = Cli::on_lab().await?;
+    let blocked = Blocked::hold(name)?;
+    let terminal = cli.in_a_terminal("recover hung-up --yes")?;
+    await_override(name).await?;
+    drop(terminal);
+    await_history(&cli, name, "Cancelling").await?;
+    drop(blocked);
+    await_history(&cli, name, "RECOVER_FAILED").await?;
+    sink.assert_config_is_as_it_was().await?;
+    lab().await_states(name, "RUNNING: FAILED").await
+}
+
+#[tokio::test]
+async fn under_nohup_a_hang_up_cancels_nothing() -> Result<()> {
+    let name = "no-hang-up";
+    let bad = [(0, 40, NOT_JSON)];
+    let sink = Poisoned::start(lab(), name, (1, 50), &bad, Blocked::config(name)).await?;
+    let cli = Cli::on_lab().await?;
+    let blocked = Blocked::hold(name)?;
+    let mut command =
+        cli.with_signals("--ignore-signal=HUP", &["--json", "recover", name, "--yes"]);
+    let mut running = Running::start(command.stdout(Stdio::null()))?;
+    await_override(name).await?;
+    running.signal("HUP");
+    drop(blocked);
+    assert_eq!(
+        until("the command to end", async || Ok(running.0.try_wait()?)).await?.code(),
+        Some(0)
+    );
+    sink.assert_delivers_the_rest().await
 }
 
 #[tokio::test]
@@ -59,15 +109,9 @@ async fn a_signal_cancels_a_recovery_and_puts_the_connector_back() -> Result<()>
     let (sink, cli, mut running, blocked) =
         caught_half_way("cancelled", &[(0, 40, NOT_JSON)]).await?;
     running.signal("TERM");
-    until("the cancel", async || {
-        Ok(cli
-            .ok(&["operations", "cancelled"])
-            .await?
-            .to_string()
-            .contains("Cancelling")
-            .then_some(()))
-    })
-    .await?;
+    await_history(&cli, "cancelled", "Cancelling").await?;
+    // `timeout` sends its signal to the command, and then to the command's group.
+    running.signal("TERM");
     drop(blocked);
     let exit = until("the command to end", async || Ok(running.0.try_wait()?)).await?;
     assert_eq!(exit.code(), Some(1));
@@ -82,6 +126,14 @@ async fn another_action_rolls_an_interrupted_recovery_back_and_says_so() -> Resu
     let (sink, cli, running, blocked) = caught_half_way("backed-out", &[(0, 40, NOT_JSON)]).await?;
     drop((running, blocked));
     assert_says(&json!(cli.run(&["offsets", "backed-out"]).await?.stderr), "was interrupted");
+    for unconfirmed in [&["delete", "backed-out"][..], &["offsets", "backed-out", "--to", "latest"]]
+    {
+        assert_says(
+            &cli.exits(3, unconfirmed).await?["plan"]["notes"],
+            "must be rolled back first",
+        );
+        assert_eq!(lab().config("backed-out").await?[OVERRIDE], "1");
+    }
     let stop = cli.run(&["stop", "backed-out"]).await?;
     assert_says(&json!(stop.stderr), "ended first, as RECOVER_FAILED. No record was set aside");
     assert_eq!(lab().states("backed-out").await?, "STOPPED:");

@@ -1,0 +1,230 @@
+//! In an edit, a secret is kept, replaced or removed. A mask keeps it. Text that only looks like a
+//! secret's stand-in is refused, since it would overwrite the real one.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Values;
+use crate::redact::{MASK, PluginSecrets, Redactor};
+use crate::workload::Config;
+
+/// Why a key's value cannot be saved.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub key: String,
+    pub why: &'static str,
+}
+
+const NOTHING_TO_KEEP: &str =
+    "Penstock cannot tell which secret these asterisks stand for. Type the whole value.";
+const WOULD_BE_SHOWN: &str =
+    "After this edit the secret would no longer be masked. Type the whole value.";
+const PLACEHOLDER: &str = "This is a placeholder, not a secret. Type the real one, or give a reference such as ${env:NAME}.";
+
+impl Config {
+    /// `typed` with this config's secrets in place of its masks, and the keys that cannot be saved so.
+    pub fn unmask(&self, typed: &Values, declared: &PluginSecrets) -> (Self, Vec<Refusal>) {
+        let redactor = Redactor::for_config(self);
+        let mut refusals = Vec::new();
+        let mut refuse = |key: &str, why| refusals.push(Refusal { key: key.to_owned(), why });
+        let mut fill = |key: &String, typed: &String| {
+            let filled = self.fill_masks(key, typed, &redactor);
+            filled.unwrap_or_else(|| {
+                refuse(key, NOTHING_TO_KEEP);
+                typed.clone()
+            })
+        };
+        let mut config: Self =
+            typed.iter().map(|(key, value)| (key.clone(), fill(key, value))).collect();
+        declared.mark(&mut config);
+
+        let new_redactor = Redactor::for_config(&config);
+        for (key, value) in config.unmasked() {
+            let live = self.get(key).unwrap_or_default();
+            if value == live || value.contains(MASK) {
+                continue;
+            }
+            let secrets = new_redactor.secrets_in(key, value);
+            let kept = redactor.secrets_in(key, live);
+            let is_new_placeholder =
+                |secret: &&str| is_placeholder(secret) && !kept.contains(secret);
+            // Asterisks that are left of a mask are no secret's place any more, if the mask was an echo.
+            let is_what_is_left_of_a_mask =
+                !kept.is_empty() && value.contains("***") && !live.contains("***");
+            if secrets.len() < typed[key].matches(MASK).count() {
+                refuse(key, WOULD_BE_SHOWN);
+            } else if new_redactor.sure_secrets_in(key, value).iter().any(is_new_placeholder)
+                || is_what_is_left_of_a_mask
+            {
+                refuse(key, PLACEHOLDER);
+            }
+        }
+        (config, refusals)
+    }
+
+    fn fill_masks(&self, key: &str, typed: &str, redactor: &Redactor) -> Option<String> {
+        let live = self.get(key).unwrap_or_default();
+        let shown = redactor.config_value(key, live);
+        if typed == shown || (typed == MASK && shown != live) {
+            return Some(live.to_owned());
+        }
+        // A URL can be edited around its password, as long as each mask is still there.
+        let pieces: Vec<&str> = typed.split(MASK).collect();
+        if pieces.len() == 1 {
+            return Some(typed.to_owned());
+        }
+        let secrets = redactor.secrets_in(key, live);
+        let has_stray_asterisks = typed.matches('*').count() > shown.matches('*').count()
+            && pieces.iter().skip(1).any(|piece| piece.starts_with('*'));
+        let are_in_place = pieces.len() == secrets.len() + 1
+            && (secrets.len() == 1 || labels(typed) == labels(&shown));
+        let filled = pieces
+            .iter()
+            .zip(secrets.into_iter().chain([""]))
+            .flat_map(|(piece, secret)| [*piece, secret]);
+        (shown != MASK && are_in_place && !has_stray_asterisks).then(|| filled.collect())
+    }
+
+    /// The keys whose secrets differ in `new`, of those that both configs have.
+    pub fn replaced_secrets(&self, new: &Self) -> Vec<String> {
+        let redactor = Redactor::for_config(self).and(Redactor::for_config(new));
+        let is_replaced = |(key, value): &(&str, &str)| {
+            let old = redactor.secrets_in(key, self.get(key).unwrap_or_default());
+            !old.is_empty() && old != redactor.secrets_in(key, value)
+        };
+        new.unmasked().filter(is_replaced).map(|(key, _)| key.to_owned()).collect()
+    }
+}
+
+/// What templates, other tools and half-deleted masks leave where a secret belongs.
+fn is_placeholder(secret: &str) -> bool {
+    static PLACEHOLDERS: LazyLock<Regex> = LazyLock::new(|| {
+        let kinds = [
+            r"[*•●]+",
+            r".*\*{7}.*",
+            r"\$\{[^}]*\}?",
+            r"\$[A-Z]+(?:_[A-Z0-9]+)+",
+            r"\{\{.*",
+            r"<[A-Za-z _-]+>",
+            r"(?i:\W*(?:hidden|redacted|masked)\W*)",
+        ];
+        Regex::new(&format!("^(?:{})$", kinds.join("|"))).expect("the patterns are valid")
+    });
+    PLACEHOLDERS.is_match(secret.trim())
+}
+
+/// What stands just before each mask, such as `user:` or `token=`. It tells several secrets apart.
+fn labels(value: &str) -> Vec<&str> {
+    let before = value.match_indices(MASK).map(|(at, _)| &value[..at]);
+    before.filter_map(|text| text.rsplit(['/', '?', '&', ';', ',', ' ']).next()).collect()
+}
+
+/// A password that is rotated can stay behind in another value, where nothing marks it as a secret any
+/// more. So a value that still fits its earlier masked form keeps that form.
+pub fn keep_masks(mut values: Values, earlier: &Values) -> Values {
+    for (key, value) in &mut values {
+        let Some(masked) = earlier.get(key).filter(|it| *it != MASK && *it != value) else {
+            continue;
+        };
+        if masked.matches(MASK).count() > value.matches(MASK).count() && fits(masked, value) {
+            value.clone_from(masked);
+        }
+    }
+    values
+}
+
+/// A reference in a mask's place is news worth keeping, and no secret.
+fn fits(masked: &str, value: &str) -> bool {
+    let pieces: Vec<String> = masked.split(MASK).map(regex::escape).collect();
+    let pattern = Regex::new(&format!("(?s)^{}$", pieces.join(".+")));
+    value.matches("${").count() == masked.matches("${").count()
+        && pattern.is_ok_and(|it| it.is_match(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{config, seeded};
+
+    /// The key's new value, or else the keys that are refused.
+    fn edit(live: &[(&str, &str)], key: &str, typed: &str) -> Result<String, Vec<String>> {
+        let live = config(live);
+        let mut values = live.values();
+        values.insert(key.to_owned(), typed.to_owned());
+        let (new, refusals) = live.unmask(&values, &PluginSecrets::default());
+        let is_rewritten =
+            |(other, value): (&str, &str)| other != key && new.get(other) != Some(value);
+        assert!(!live.unmasked().any(is_rewritten));
+        match refusals.is_empty() {
+            true => Ok(new.get(key).unwrap().to_owned()),
+            false => Err(refusals.into_iter().map(|refusal| refusal.key).collect()),
+        }
+    }
+
+    const LIVE: &[(&str, &str)] = &[
+        ("password", "hunter2"),
+        ("user", "hunter2"),
+        ("url", "pg://me:s3cret@old/db?token=abcd"),
+        ("options", "h;password=abc;"),
+        ("urls", "s://a:one@h/,s://b:two@h/"),
+    ];
+
+    #[test]
+    fn a_secret_is_kept_or_replaced() {
+        for (key, typed, saved) in [
+            ("password", MASK, "hunter2"),
+            ("password", "n*w", "n*w"),
+            ("password", "${env:DB_PASSWORD}", "${env:DB_PASSWORD}"),
+            ("url", "pg://me:********@new/db?token=********", "pg://me:s3cret@new/db?token=abcd"),
+        ] {
+            assert_eq!(edit(LIVE, key, typed), Ok(saved.to_owned()));
+        }
+    }
+
+    #[test]
+    fn nothing_that_stands_in_for_a_secret_overwrites_it() {
+        let placeholders =
+            ["*******", "*", "*********", "*******x", "********x", "[hidden]", "<password>"];
+        let templates =
+            ["${DB_PASSWORD}", "${DB_PASSWORD:-x}", "$DB_PASSWORD", "{{ .Values.password }}"];
+        for typed in placeholders.into_iter().chain(templates) {
+            assert_eq!(edit(LIVE, "password", typed), Err(vec!["password".to_owned()]), "{typed}");
+        }
+        for (key, typed) in [
+            ("url", "pg://me:********@new"),
+            ("url", "pg://me:*******@old/db?token=*******"),
+            ("options", "h;password=*********;"),
+            ("options", "h;password=${DB_PASSWORD};"),
+            ("options", "h;pass=********;"),
+            ("urls", "s://b:********@h/,s://a:********@h/"),
+            ("user", "*******"),
+            ("other", MASK),
+        ] {
+            assert_eq!(edit(LIVE, key, typed), Err(vec![key.to_owned()]), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_rotated_password_that_stays_behind_keeps_its_mask() {
+        let before =
+            config(&[("password", "hunter2"), ("url", "h/hunter2/x"), ("v", "a hunter2")]).values();
+        let after = config(&[("password", "rotated"), ("url", "h/hunter2/x"), ("v", "b")]).values();
+        let kept = keep_masks(after, &before);
+        assert_eq!([&kept["url"], &kept["v"]], ["h/********/x", "b"]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn what_is_shown_saves_as_it_was(
+            pairs in prop::collection::btree_map("(db\\.password|url|user|x|headers)", "(pg://a:|@|token=|abc|\\*{8}| |a:){0,6}", 0..4)
+        ) {
+            let live: Config = pairs.into_iter().collect();
+            prop_assert_eq!(live.unmask(&live.values(), &PluginSecrets::default()), (live, Vec::new()));
+        }
+    }
+}
