@@ -7,7 +7,8 @@ use penstock_adapter::Adapter;
 use penstock_decode::Decoder;
 use penstock_kafka::{Kafka, Opened};
 use penstock_model::connection::{
-    AWS, AwsLogin, ClientConfig, Connection, KAFKA, REGISTRY, Settings, Slot, Unlocked,
+    AWS, AwsLogin, ClientConfig, Connection, KAFKA, KafkaSettings, REGISTRY, Settings, Slot,
+    Unlocked,
 };
 use penstock_model::redact::Redactor;
 use penstock_model::{Code, Problem, Result, Stage};
@@ -86,7 +87,10 @@ impl Vault {
     }
 
     fn open_kafka(&self) -> Result<Opened> {
+        // A missing secret must not hide this, and a client config can bring another URL.
+        self.connection.settings.kafka.iter().try_for_each(KafkaSettings::check_token_url)?;
         let (settings, secrets) = self.open(KAFKA)?;
+        settings.kafka.iter().try_for_each(KafkaSettings::check_token_url)?;
         let aws = settings.kafka_signer().map_err(|problem| problem.at(Stage::Settings))?;
         let keys = match aws.as_ref().map(|aws| &aws.login) {
             Some(AwsLogin::Keys { .. }) => self.open(AWS)?.1,

@@ -5,7 +5,7 @@ use ts_rs::TS;
 
 use super::addresses::{broker, entries, http_url, is_loopback};
 use super::{KAFKA, Pair, Slot, Tls, Unlocked, Verify};
-use crate::{Problem, Result};
+use crate::{Problem, Result, Stage};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(default)]
@@ -117,6 +117,19 @@ pub fn refusal(property: &str) -> Option<&'static str> {
 }
 
 impl KafkaSettings {
+    /// This is no part of tidying, so that a saved connection or a team file with such a URL still opens.
+    pub fn check_token_url(&self) -> Result<()> {
+        let oauth = self.sasl.as_ref().and_then(|sasl| sasl.oauth.as_ref());
+        let is_exposed = |url: &str| url.to_lowercase().starts_with("http:") && !is_loopback(url);
+        if oauth.is_some_and(|oauth| is_exposed(&oauth.token_url)) {
+            let message = "The token URL starts with http://, so the client secret would cross the network unencrypted.";
+            return Err(Problem::invalid(message)
+                .remedy("Use its https:// address.")
+                .at(Stage::Settings));
+        }
+        Ok(())
+    }
+
     pub(super) fn is_unverified(&self) -> bool {
         self.tls.as_ref().is_some_and(|tls| tls.verify != Verify::Full)
     }
@@ -189,10 +202,6 @@ impl Sasl {
         if !token_url.contains("://") {
             return Err(Problem::invalid("The token URL needs its scheme.")
                 .remedy(format!("Write it like {example}.")));
-        }
-        if token_url.trim().to_lowercase().starts_with("http:") && !is_loopback(token_url.trim()) {
-            return Err(Problem::invalid("The token URL starts with http://, so the client secret would cross the network unencrypted.")
-                .remedy("Use its https:// address."));
         }
         let [token_url, scope, extensions] =
             [token_url, scope, extensions].map(|text| text.trim().to_owned());

@@ -126,7 +126,7 @@ impl Pair {
                     || ["auth", "cookie", "key", "session", "signature"]
                         .iter()
                         .any(|word| lower.contains(word))
-                    || Redactor::default().config_value(name, value) != *value
+                    || !Redactor::default().sure_secrets_in(name, value).is_empty()
             };
             if let Some(secret) = value.take_if(is_secret).filter(|secret| secret.trim() != MASK) {
                 taken.insert(format!("{prefix}.{name}"), secret.trim().into());

@@ -70,6 +70,20 @@ async fn a_client_secret_is_not_sent_to_another_host_unencrypted() -> Result<()>
     );
     let refusal = Cli::new()?.error(2, &Vec::from_iter(flags.split(' '))).await?;
     assert_says(&refusal["message"], "unencrypted");
+
+    // A team file from before still opens, and the connection is refused when it is used.
+    let cli = Cli::new()?;
+    let sasl = json!({ "mechanism": "OAUTHBEARER", "user": "app", "oauth": { "token_url": "http://login.example/token" } });
+    let connection = json!({
+        "name": "test", "environment": "staging", "colour": "amber", "read_only": false,
+        "system": { "kind": "connect", "urls": [NOBODY] }, "kafka": { "bootstrap": [NOBODY], "sasl": sasl },
+    });
+    std::fs::write(
+        cli.folder().join("team.json"),
+        json!({ "connections": [connection] }).to_string(),
+    )?;
+    cli.ok(&["connection", "import", "team.json"]).await?;
+    assert_says(&cli.error(2, &["read", "orders"]).await?["message"], "unencrypted");
     Ok(())
 }
 

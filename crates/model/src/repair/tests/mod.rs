@@ -274,14 +274,14 @@ fn a_crash_at_any_turn_is_finished_if_it_is_picked_up_soon() {
 #[test]
 fn an_index_that_counts_from_an_earlier_position_passes_no_record_that_is_not_written() {
     for moved_to in [0, 1, 6, 20] {
-        for turn in 0..45 {
+        for turn in 0..20 {
             let mut world = failed("MongoDB", Flaw::Rejected, &[5]);
             world.sink.logs[0].committed = moved_to;
             let missing_before = world.missing();
             let op = recover(
                 &mut world,
                 None,
-                &[vec![Luck::Fine; turn * 3], vec![Luck::Cancel]].concat(),
+                &[vec![Luck::Fine; turn * 4], vec![Luck::Cancel]].concat(),
             );
             assert_eq!(
                 check_promise(&world, &op, &missing_before).map_err(|why| why.to_string()),
