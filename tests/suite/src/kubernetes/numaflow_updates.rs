@@ -48,7 +48,7 @@ async fn edited_yaml_is_applied_in_place_with_its_secrets_and_its_pause_kept() -
             yaml.replace("pauseGracePeriodSeconds", "pauseGrace"),
             "refused it: strict decoding error: unknown field",
         ),
-        (yaml.replace("DB_PASSWORD", "API_TOKEN"), "no secret for the mask"),
+        (yaml.replace("DB_PASSWORD", "API_TOKEN"), "cannot be saved as it is"),
         (yaml.replace("namespace: in-place", "namespace: elsewhere"), "does not cover"),
         (yaml.replace("kind: Pipeline", "kind: Pod"), "exactly one Pipeline or MonoVertex"),
     ] {
