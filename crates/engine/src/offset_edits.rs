@@ -188,6 +188,7 @@ async fn moved(
     let now = Timestamp::now();
     let mut parse = |text: &str| {
         let start = Start::parse(text, now, &zone)?;
+        start.check_is_past(now, &zone)?;
         let echo = start.echo(text, &zone).filter(|echo| !notes.contains(echo));
         notes.extend(echo);
         Ok::<_, Problem>(start)

@@ -54,16 +54,25 @@ impl Start {
                 None => number(text).map(Self::Offset).or_else(|| time().map(Self::Time)),
             },
         };
-        if let Some(Self::Time(at)) = start
-            && at.duration_since(now) > CLOCK_SKEW
-        {
-            let message = format!("“{text}” is in the future: it is {} now.", in_zone(now, zone));
-            return Err(Problem::invalid(message).remedy("For the end of the log, write latest."));
-        }
         start.ok_or_else(|| {
             Problem::invalid(format!("“{text}” is not an offset, a time, a group or a cursor."))
                 .remedy("Write earliest, latest, latest-100, an offset, 2026-03-01T14:00:00Z, 14:00, 2h ago, group:NAME or cursor:NAME.")
         })
+    }
+
+    /// A position that is moved to a time in the future skips to the end of the log. A read from there is harmless.
+    pub fn check_is_past(&self, now: Timestamp, zone: &TimeZone) -> Result<()> {
+        match self {
+            Self::Time(at) if at.duration_since(now) > CLOCK_SKEW => {
+                let message = format!(
+                    "{} is in the future: it is {} now.",
+                    in_zone(*at, zone),
+                    in_zone(now, zone)
+                );
+                Err(Problem::invalid(message).remedy("For the end of the log, write latest."))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Says how a typed time was understood.
@@ -100,7 +109,6 @@ mod tests {
             ("9:00", time("2026-03-01T07:00:00Z")),
             ("2d ago", time("2026-02-27T23:30:00Z")),
             ("1 day ago", time("2026-02-28T23:30:00Z")),
-            ("2026-03-02 23:50", None),
             ("-5", None),
             ("group:", None),
             ("", None),

@@ -60,6 +60,11 @@ pub fn parse(text: &str) -> Result<Vec<ConfigFile>> {
         let at_its_line =
             |error| Problem::invalid(syntax::yaml_error(&error, document, lines_before));
         let shapes = read().map_err(at_its_line)?;
+        if shapes.iter().any(|shape| !is_connector(shape) && shape["spec"]["class"].is_string()) {
+            return Err(Problem::invalid(
+                "a resource has a connector's class, but its kind is not KafkaConnector or Connector",
+            ));
+        }
         if !shapes.iter().any(is_connector) {
             continue;
         }

@@ -84,6 +84,7 @@ fn a_broken_file_gets_its_cause_and_no_secret_is_quoted() {
         ),
         (after("    password: *hunter2\n"), "needs quotes"),
         (after("  state: hunter2\n"), "spec.state must be"),
+        (format!("{STRIMZI}---\n{}", STRIMZI.to_lowercase()), "its kind is not KafkaConnector"),
         ("kind: KafkaTopic".into(), "no connector"),
     ] {
         let message = parse(&text).unwrap_err().message;
