@@ -3,7 +3,6 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use anyhow::Result;
 use reqwest::Method;
 
 use crate::{Lab, locked};
@@ -36,14 +35,14 @@ impl Lab {
     }
 
     /// Notes a connector that the current test is about to create.
-    pub(crate) async fn make_room_for(&self, name: &str) -> Result<()> {
-        let Some(created) = &self.created else { return Ok(()) };
+    pub(crate) async fn make_room_for(&self, name: &str) {
+        let Some(created) = &self.created else { return };
         let leftovers: Vec<_> =
             locked(created).extract_if(.., |(_, test)| test.has_ended()).collect();
         locked(created).push((name.to_owned(), RunningTest::current()));
         for (leftover, _) in leftovers {
-            self.rest(Method::DELETE, &[&leftover], None).await?;
+            // Some tests choose names that no URL can hold, and those stay.
+            self.rest(Method::DELETE, &[&leftover], None).await.ok();
         }
-        Ok(())
     }
 }

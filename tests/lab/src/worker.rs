@@ -37,7 +37,7 @@ impl Lab {
     }
 
     pub async fn create_connector(&self, name: &str, config: Value) -> Result<()> {
-        self.make_room_for(name).await?;
+        self.make_room_for(name).await;
         self.rest(Method::POST, &[], Some(&json!({ "name": name, "config": config })))
             .await
             .map(drop)

@@ -38,7 +38,7 @@ async fn a_connector_is_edited_past_a_conflict_cloned_and_deleted_by_name() -> R
     window.see(DIALOG, "Changed since you opened it: + theirs = 1").await?;
     window.click("Apply my edits to the new config").await?;
     window.click("Review…").await?;
-    window.see(DIALOG, "+ buffer.records = 7 Masked values keep").await?;
+    window.see(DIALOG, "+ buffer.records = 7 Secrets that are kept").await?;
     window.click("Save").await?;
     window.see(".toasts", "Change config complete").await?;
 
