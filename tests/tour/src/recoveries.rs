@@ -45,8 +45,7 @@ pub async fn mongodb(guide: &mut Guide, window: &Window) -> Result<()> {
 pub async fn found(guide: &mut Guide, window: &Window, home: &Path) -> Result<()> {
     let sink = format!("connector.class=lab.LabSinkConnector\n{REFUSES_AN_INVOICE}");
     add_sink(window, home, "invoices-copy", &sink).await?;
-    window.see(".failure", "cannot tell which record is bad").await?;
-    run(window, "Recover").await?;
+    window.click("Look for a bad record…").await?;
     window.see(DIALOG, "It takes about").await?;
     guide.look(window, "find-the-record").await?;
     window.click("Find the record").await?;
