@@ -1,22 +1,23 @@
 //! `pause`, `resume`, `stop` and `restart`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
-use penstock_engine::{AT_ONCE, OperationView, Planned, Selection};
+use penstock_engine::{AT_ONCE, BulkPreview, OperationView, Planned, Selection};
 use penstock_model::action::{Action, Order};
+use penstock_model::consent::Consent;
 use penstock_model::diagnosis::RestartHelps;
 use penstock_model::operation::{Kind, Operation};
 use penstock_model::printable::printable;
-use penstock_model::text::count;
 use penstock_model::{Problem, Result};
 use serde_json::json;
 
 use crate::Context;
 use crate::arguments::Targets;
-use crate::following::{Ask, Subject, print_result};
+use crate::following::{Subject, print_result};
 use crate::output::{Exit, complain, remark, table, word};
 
 pub async fn act(context: &Context, action: Action, targets: &Targets) -> Result<Exit> {
@@ -40,50 +41,19 @@ pub async fn act_as(
     {
         remark(caveat);
     }
-    let (mut names, mut plan) = (targets.chosen.workloads.clone(), None::<Vec<Planned>>);
-    if targets.dry_run || targets.chosen.pattern.is_some() || targets.idle.is_some() {
-        let mut previewed = preview(context, &connection, action, fits, targets).await?;
-        if targets.dry_run {
-            context.output.result(&json!({ "plan": previewed }), || print_plan(&previewed));
-            return Ok(Exit::Done);
-        }
-        // What a dead process left would otherwise have its workload skipped, as busy.
-        let mut had_orphans = false;
-        for name in previewed.iter().filter(|it| it.skipped.is_some()).map(|it| &it.workload) {
-            if context.engine.orphan_on(&connection, name)?.is_some() {
-                had_orphans = true;
-                let subject = Subject { context, connection: &connection, name };
-                if let Some(refused) = subject.ask_to_clear_the_way(targets.yes).await? {
-                    return Ok(refused);
-                }
-            }
-        }
-        if had_orphans {
-            previewed = preview(context, &connection, action, fits, targets).await?;
-        }
-        // A stream that has no idle partition is not in the plan, and must not be paused whole.
-        let planned: HashSet<_> = previewed.iter().map(|it| &it.workload).collect();
-        names.retain(|name| planned.contains(name));
-        // One that was asked for by name is refused by the gate, and not skipped in silence.
-        let acting = previewed.iter().filter(|it| it.skipped.is_none());
-        names.extend(acting.map(|it| it.workload.clone()));
-        let subject =
-            Subject { context, connection: &connection, name: &count(names.len(), traits.noun) };
-        let ask = Ask::unless(targets.yes || names.is_empty(), Ask::Yes);
-        if let Some(exit) = subject.confirm(ask, &previewed, || print_plan(&previewed)) {
-            return Ok(exit);
-        }
-        plan = Some(previewed);
-    } else if (traits.is_declarative || traits.has_streams)
-        && let Some(exit) = warn(context, &connection, action, targets).await
-    {
-        return Ok(exit);
-    }
+    let is_planned = targets.dry_run || targets.chosen.pattern.is_some() || targets.idle.is_some();
+    let agreed = match is_planned {
+        true => agree_to_plan(context, &connection, action, fits, targets).await?,
+        false => agree_to_each(context, &connection, action, fits, targets).await,
+    };
+    let Agreed { orders, plan } = match agreed {
+        Continue(agreed) => agreed,
+        Break(exit) => return Ok(exit),
+    };
     let spinners = MultiProgress::new();
     let mut distinct = HashSet::new();
-    let by_name: HashMap<_, _> = plan.iter().flatten().map(|it| (&it.workload, it)).collect();
-    let results: Vec<_> = stream::iter(names.iter().filter(|name| distinct.insert(*name)))
-        .map(async |name| {
+    let results: Vec<_> = stream::iter(orders.iter().filter(|(name, _)| distinct.insert(name)))
+        .map(async |(name, order)| {
             let spinner = if context.output.json {
                 ProgressBar::hidden()
             } else {
@@ -91,11 +61,8 @@ pub async fn act_as(
             };
             spinner.enable_steady_tick(Duration::from_millis(100));
             // What was confirmed as a restart of failed parts must not become a restart of all.
-            let planned = by_name.get(name);
-            let action = planned.map(|it| it.action).or((!fits).then_some(action));
-            let part = planned.and_then(|it| it.part.clone()).or_else(|| targets.part.clone());
-            let result =
-                act_on(context, &connection, name, (action, part), targets, &spinner).await;
+            let fits = fits && plan.is_none();
+            let result = act_on(context, &connection, name, order, fits, targets, &spinner).await;
             spinner.finish_and_clear();
             (name, result)
         })
@@ -144,25 +111,102 @@ pub fn add_errors<'a>(
     }
 }
 
-/// Says what is unexpected about the action, and asks if data can be lost. Returns how to exit if
-/// it is not confirmed. What the gate would refuse is left for it to say.
-async fn warn(
+/// The orders that may go to the gate, by workload, and the plan that was shown for them, if one was.
+struct Agreed {
+    orders: Vec<(String, Order)>,
+    plan: Option<Vec<Planned>>,
+}
+
+/// Shows one plan for all of the workloads, and asks once.
+async fn agree_to_plan(
     context: &Context,
     connection: &str,
     action: Action,
+    fits: bool,
     targets: &Targets,
-) -> Option<Exit> {
-    for name in &targets.chosen.workloads {
-        context.engine.observe_orphans(connection, Some(name)).await.ok();
-        let Ok(effect) = context.engine.effect(connection, name, action).await else { continue };
-        let print =
-            || effect.warning.iter().for_each(|it| remark(&format!("warning: {name}: {it}")));
-        let ask = Ask::unless(targets.yes || !effect.loses_data, Ask::Yes);
-        if let Some(exit) = (Subject { context, connection, name }).confirm(ask, &effect, print) {
-            return Some(exit);
+) -> Result<ControlFlow<Exit, Agreed>> {
+    let mut previewed = preview(context, connection, action, fits, targets).await?;
+    if targets.dry_run {
+        context.output.result(&json!({ "plan": previewed.plan }), || print_plan(&previewed.plan));
+        return Ok(Break(Exit::Done));
+    }
+    // What a dead process left would otherwise have its workload skipped, as busy.
+    let mut had_orphans = false;
+    for name in previewed.plan.iter().filter(|it| it.skipped.is_some()).map(|it| &it.workload) {
+        if context.engine.orphan_on(connection, name)?.is_some() {
+            had_orphans = true;
+            let subject = Subject { context, connection, name };
+            if let Some(refused) = subject.ask_to_clear_the_way(targets.yes).await? {
+                return Ok(Break(refused));
+            }
         }
     }
-    None
+    if had_orphans {
+        previewed = preview(context, connection, action, fits, targets).await?;
+    }
+    let BulkPreview { plan, question } = previewed;
+    // One that was asked for by name is refused by the gate, and not skipped in silence.
+    let named = &targets.chosen.workloads;
+    let mut acting: Vec<&Planned> =
+        plan.iter().filter(|it| it.skipped.is_none() || named.contains(&it.workload)).collect();
+    let place = |it: &&Planned| named.iter().position(|name| *name == it.workload);
+    acting.sort_by_key(|it| place(it).unwrap_or(usize::MAX));
+    let needs_no_yes = targets.yes || acting.is_empty();
+    let consent = match context.confirm(&question, needs_no_yes, &plan, || print_plan(&plan)) {
+        Ok(consent) => consent,
+        Err(refused) => return Ok(Break(refused)),
+    };
+    let orders = acting.iter().map(|it| (it.workload.clone(), it.order(&consent))).collect();
+    Ok(Continue(Agreed { orders, plan: Some(plan) }))
+}
+
+/// Says what is unexpected about the action on each workload, and asks what the engine wants asked.
+/// Where that cannot be read nothing is asked, and the gate refuses whatever needed a yes.
+async fn agree_to_each(
+    context: &Context,
+    connection: &str,
+    action: Action,
+    fits: bool,
+    targets: &Targets,
+) -> ControlFlow<Exit, Agreed> {
+    let engine = &context.engine;
+    let preview = async |name: &String| {
+        engine.observe_orphans(connection, Some(name)).await.ok();
+        let action = fitted(context, connection, name, action, fits, targets.part.as_ref()).await?;
+        engine.preview_action(connection, name, action).await
+    };
+    let names = &targets.chosen.workloads;
+    let previews: Vec<_> = stream::iter(names).map(preview).buffered(AT_ONCE).collect().await;
+    let mut orders = Vec::new();
+    for (name, preview) in names.iter().zip(previews) {
+        let mut consent = if targets.yes { Consent::InAdvance } else { Consent::Unasked };
+        if let Ok(preview) = preview {
+            let warning = preview.effect.warning.iter();
+            let warn = || warning.for_each(|it| remark(&format!("warning: {name}: {it}")));
+            consent = match context.confirm(&preview.question, targets.yes, &preview, warn) {
+                Ok(consent) => consent,
+                Err(refused) => return Break(refused),
+            };
+        }
+        orders.push((name.clone(), Order::from(action).with(consent)));
+    }
+    Continue(Agreed { orders, plan: None })
+}
+
+/// A restart of one task, or with `fits` the restart that suits the workload. Any other action stays.
+async fn fitted(
+    context: &Context,
+    connection: &str,
+    name: &str,
+    action: Action,
+    fits: bool,
+    part: Option<&String>,
+) -> Result<Action> {
+    match part {
+        Some(_) if fits || action == Action::Restart => Ok(Action::RestartPart),
+        None if fits => context.engine.fitting_restart(connection, name).await,
+        _ => Ok(action),
+    }
 }
 
 pub async fn withdraw(context: &Context, name: &str) -> Result<Exit> {
@@ -183,11 +227,11 @@ async fn preview(
     action: Action,
     fits: bool,
     targets: &Targets,
-) -> Result<Vec<Planned>> {
+) -> Result<BulkPreview> {
     let engine = &context.engine;
     engine.observe_orphans(connection, None).await?;
     let selection = Selection { idle_for: targets.idle.clone(), ..targets.chosen.on(connection) };
-    let mut plan = engine.plan_bulk(selection, action, fits).await?;
+    let BulkPreview { mut plan, question } = engine.plan_bulk(selection, action, fits).await?;
     if matches!(action, Action::Pause | Action::Stop) {
         let names =
             plan.iter().filter(|it| it.skipped.is_none()).map(|it| it.workload.clone()).collect();
@@ -199,7 +243,7 @@ async fn preview(
             }
         }
     }
-    Ok(plan)
+    Ok(BulkPreview { plan, question })
 }
 
 fn print_plan(plan: &[Planned]) {
@@ -210,12 +254,12 @@ fn print_plan(plan: &[Planned]) {
     table(["WORKLOAD", "ACTION", ""], plan.iter().map(cells));
 }
 
-/// With no action, it is the restart that suits the workload.
 async fn act_on(
     context: &Context,
     connection: &str,
     name: &str,
-    (action, part): (Option<Action>, Option<String>),
+    order: &Order,
+    fits: bool,
     targets: &Targets,
     spinner: &ProgressBar,
 ) -> Result<OperationView> {
@@ -225,11 +269,8 @@ async fn act_on(
         spinner.set_message(printable(&format!("{} {name}: {step}", operation.title)));
     };
     Subject { context, connection, name }.clear_the_way().await?;
-    let action = match (action, &part) {
-        (None | Some(Action::Restart), Some(_)) => Action::RestartPart,
-        (None, None) => engine.fitting_restart(connection, name).await?,
-        (Some(action), _) => action,
-    };
+    let part = order.part.clone().or_else(|| targets.part.clone());
+    let action = fitted(context, connection, name, order.action, fits, part.as_ref()).await?;
     if action == Action::RestartFailed && !context.output.json {
         let detail = engine.workload(connection.to_owned(), name.to_owned()).await?;
         let mut diagnoses = detail.parts().filter_map(|part| part.diagnosis.as_ref());
@@ -240,18 +281,14 @@ async fn act_on(
                 remark(&format!("warning: {name}: {}. {}", futile.summary, futile.restart_advice))
             });
         }
-        let effect = detail.effects.iter().find(|effect| effect.action == action);
-        if let Some(harm) = effect.and_then(|effect| effect.warning.as_ref()) {
-            spinner.suspend(|| remark(&format!("warning: {name}: {harm}")));
-        }
     }
     let order = Order {
+        action,
         part,
         resume_all: targets.resume_all,
-        idle_for: targets.idle.clone(),
         timeout_seconds: targets.timeout,
         grace_seconds: targets.grace,
-        ..action.into()
+        ..order.clone()
     };
     engine.act_and_wait(connection, name, &order, !targets.no_wait, progress).await
 }

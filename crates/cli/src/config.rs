@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use penstock_engine::{ConfigDraft, ConfigPreview, ConfigVersion};
+use penstock_engine::{ActionPreview, ConfigDraft, ConfigPreview, ConfigVersion};
 use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::Format;
 use penstock_model::configs::{Difference, Values};
-use penstock_model::connection::{Environment, Traits};
+use penstock_model::connection::Traits;
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
 use crate::Context;
 use crate::config_files::{self, Naming};
 use crate::connection::assignment;
-use crate::following::{Ask, Subject};
+use crate::following::Subject;
 use crate::manifests::{self, Rolling};
 use crate::output::{Exit, block, line, local_time};
 
@@ -205,9 +205,9 @@ pub async fn carry_out(
         subject.context.output.result(&json!({ "operations": [], "plan": preview }), print);
         return Ok(Exit::Done);
     }
-    match subject.confirm(Ask::unless(saving.yes, Ask::Yes), preview, print) {
-        Some(refused) => Ok(refused),
-        None => subject.follow(preview.order.clone(), preview).await,
+    match subject.context.confirm(&preview.question, saving.yes, preview, print) {
+        Ok(consent) => subject.follow(preview.order.clone().with(consent), preview).await,
+        Err(refused) => Ok(refused),
     }
 }
 
@@ -230,7 +230,8 @@ pub async fn delete(
     if let Some(refused) = subject.ask_to_clear_the_way(yes).await? {
         return Ok(refused);
     }
-    let effect = context.engine.effect(&connection, name, Action::Delete).await?;
+    let ActionPreview { effect, question } =
+        context.engine.preview_action(&connection, name, Action::Delete).await?;
     let mut notes: Vec<String> = [effect.text].into_iter().chain(effect.warning).collect();
     if context.traits().await?.has_flows {
         let grace = context.engine.flow(connection.clone(), name.to_owned()).await?.deletion_grace;
@@ -240,13 +241,12 @@ pub async fn delete(
     } else if grace_seconds.is_some() {
         return Err(Problem::invalid("Only a Numaflow pipeline has a grace period."));
     }
-    let environment = context.find(context.chosen.as_deref()).await?.settings.environment;
-    let ask = if environment == Environment::Production { Ask::TheName } else { Ask::Yes };
-    let plan = json!({ "name": name, "notes": notes });
-    match subject.confirm(Ask::unless(yes, ask), &plan, || notes.iter().for_each(|note| line(note)))
-    {
-        Some(refused) => Ok(refused),
-        None => subject.follow(Order { grace_seconds, ..Action::Delete.into() }, &plan).await,
+    let plan = json!({ "name": name, "notes": notes, "question": question });
+    match context.confirm(&question, yes, &plan, || notes.iter().for_each(|note| line(note))) {
+        Ok(consent) => {
+            subject.follow(Order { grace_seconds, consent, ..Action::Delete.into() }, &plan).await
+        }
+        Err(refused) => Ok(refused),
     }
 }
 

@@ -7,13 +7,13 @@ use clap::{Args, ValueEnum};
 use penstock_engine::ConfigPreview;
 use penstock_model::configs::files::{ConfigFile, InitialState};
 use penstock_model::connect::NAME;
-use penstock_model::text::count;
+use penstock_model::consent::Question;
 use penstock_model::{Problem, Result};
 use serde_json::json;
 
 use crate::Context;
 use crate::config::{Saving, carry_out, preview, print_preview};
-use crate::following::{Ask, Subject, print_result};
+use crate::following::{Subject, print_result};
 use crate::output::{Exit, complain, line, remark};
 
 /// What outranks the file.
@@ -132,20 +132,24 @@ async fn apply_several(
         output.result(&json!({ "operations": [], "plans": plans }), print);
         return Ok(Exit::Done);
     }
-    let all = Subject { context, connection, name: &count(changing.len(), "connector") };
-    if let Some(refusal) = all.ask(Ask::unless(saving.yes, Ask::Yes), print) {
-        output
-            .result(&json!({ "error": refusal, "plans": plans }), || remark(&refusal.explained()));
-        return Ok(Exit::Refused);
-    }
+    let settings = context.find(context.chosen.as_deref()).await?.settings;
+    let each = changing.iter().map(|plan| &plan.question);
+    let question = Question::about_all(each, &settings.name, settings.environment);
+    let consent = match context.ask(&question, saving.yes, print) {
+        Ok(consent) => consent,
+        Err(refusal) => {
+            output.result(&json!({ "error": refusal, "plans": plans }), || {
+                remark(&refusal.explained())
+            });
+            return Ok(Exit::Refused);
+        }
+    };
     let mut exits = Vec::new();
     let mut operations = Vec::new();
     let mut errors = Vec::new();
     for plan in changing {
-        match (Subject { context, connection, name: &plan.name })
-            .carry_out(plan.order.clone())
-            .await
-        {
+        let order = plan.order.clone().with(consent.for_one_of_all(&plan.question));
+        match (Subject { context, connection, name: &plan.name }).carry_out(order).await {
             Ok(operation) => {
                 exits.push(Exit::after(&operation));
                 operations.insert(0, operation);

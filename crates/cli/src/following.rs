@@ -1,16 +1,16 @@
-//! What the commands that change one workload share: asking first, showing the steps, and reporting.
+//! What the commands that change one workload share: clearing the way, showing the steps, and reporting.
 
-use std::io::{IsTerminal as _, Write as _};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, Once};
 
 use indicatif::ProgressBar;
 use penstock_engine::{Engine, OperationView};
 use penstock_model::action::Order;
+use penstock_model::consent::Question;
 use penstock_model::offsets::Shift;
 use penstock_model::operation::{Entry, Operation};
 use penstock_model::printable::printable;
-use penstock_model::{Code, Problem, Result, locked};
+use penstock_model::{Result, locked};
 use serde::Serialize;
 use serde_json::json;
 
@@ -25,21 +25,6 @@ pub struct Subject<'a> {
     pub context: &'a Context,
     pub connection: &'a str,
     pub name: &'a str,
-}
-
-/// What a person must answer for a plan to be carried out.
-#[derive(Clone, Copy)]
-pub enum Ask {
-    /// They gave `--yes`.
-    Nothing,
-    Yes,
-    TheName,
-}
-
-impl Ask {
-    pub fn unless(yes: bool, ask: Self) -> Self {
-        if yes { Self::Nothing } else { ask }
-    }
 }
 
 impl Subject<'_> {
@@ -72,8 +57,9 @@ impl Subject<'_> {
                 orphan.kind.noun(),
                 self.name
             );
-            if let Some(refused) =
-                self.confirm(Ask::Yes, &json!({ "notes": [note] }), || line(&note))
+            let question = Question::yes_or_no(self.name);
+            if let Err(refused) =
+                self.context.confirm(&question, false, &json!({ "notes": [note] }), || line(&note))
             {
                 return Ok(Some(refused));
             }
@@ -87,40 +73,6 @@ impl Subject<'_> {
             .engine
             .finish_orphan(self.connection, self.name, roll_back, |op| steps.show(op))
             .await
-    }
-
-    pub fn can_ask(&self) -> bool {
-        !self.context.output.json
-            && std::io::stdin().is_terminal()
-            && std::io::stderr().is_terminal()
-    }
-
-    /// Returns how to exit if the plan is not confirmed.
-    pub fn confirm(&self, ask: Ask, plan: &impl Serialize, print: impl FnOnce()) -> Option<Exit> {
-        let refusal = self.ask(ask, print)?;
-        self.context
-            .output
-            .result(&json!({ "error": refusal, "plan": plan }), || remark(&refusal.explained()));
-        Some(Exit::Refused)
-    }
-
-    /// Shows people the plan, and returns the refusal if they do not agree to it.
-    pub fn ask(&self, ask: Ask, print: impl FnOnce()) -> Option<Problem> {
-        if !self.context.output.json {
-            print();
-        }
-        let can_ask = self.can_ask();
-        let is_agreed = match ask {
-            Ask::Nothing => true,
-            Ask::Yes => can_ask && agrees(&format!("Go ahead on {}?", self.name)),
-            Ask::TheName => {
-                can_ask
-                    && answer(&format!("This is production. Type {} to go ahead:", self.name))
-                        == self.name
-            }
-        };
-        let refusal = Problem::new(Code::NotConfirmed, "This plan was not carried out.");
-        (!is_agreed).then(|| refusal.remedy("Add --yes to go ahead."))
     }
 
     pub async fn follow(&self, order: Order, plan: &impl Serialize) -> Result<Exit> {
@@ -139,17 +91,6 @@ impl Subject<'_> {
         });
         Exit::after(operation)
     }
-}
-
-fn answer(question: &str) -> String {
-    let mut answer = String::new();
-    write!(std::io::stderr(), "{} ", printable(question)).ok();
-    std::io::stdin().read_line(&mut answer).ok();
-    answer.trim().to_owned()
-}
-
-pub fn agrees(question: &str) -> bool {
-    ["y", "yes"].contains(&answer(&format!("{question} [y/N]")).to_lowercase().as_str())
 }
 
 pub fn print_steps(steps: &[String], notes: &[String]) {

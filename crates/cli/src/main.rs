@@ -4,6 +4,7 @@
 
 mod actions;
 mod arguments;
+mod asking;
 mod auto_restart;
 mod bad_records;
 mod config;

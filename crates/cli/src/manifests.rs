@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use penstock_engine::{ManifestDraft, ManifestPreview};
+use penstock_model::consent::Consent;
 use penstock_model::flow::{Flow, Rollout, Vertex};
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
 use crate::Context;
 use crate::config::{Saving, print_changes};
-use crate::following::{Ask, Subject};
+use crate::following::Subject;
 use crate::output::{Exit, block, dash, line, local_time, remark, table};
 
 #[derive(Args, Default, PartialEq, Eq)]
@@ -56,7 +57,7 @@ pub async fn apply(
             return Ok(refused);
         }
     }
-    let preview = engine.preview_manifest(draft).await?;
+    let preview = engine.preview_manifest(draft.clone()).await?;
     let subject = Subject { context, connection: &connection, name: &preview.name };
     let rollout = match (rolling.recreate, rolling.discard_backlog) {
         (true, true) => Rollout::RecreateDiscarding,
@@ -79,16 +80,23 @@ pub async fn apply(
         });
         return Ok(Exit::Refused);
     }
-    preview.option(rollout)?;
-    match subject.confirm(Ask::unless(saving.yes, Ask::Yes), &preview, || print(&preview, rollout))
+    let question = &preview.option(rollout)?.question;
+    let consent = match context.confirm(question, saving.yes, &preview, || print(&preview, rollout))
     {
-        Some(refused) => Ok(refused),
-        None => {
-            subject
-                .follow(engine.manifest_order(&preview, rollout, rolling.grace).await?, &preview)
-                .await
+        Ok(consent) => consent,
+        Err(refused) => return Ok(refused),
+    };
+    let current = match consent {
+        // A backlog may have built up while the person was reading.
+        Consent::Given(_) => {
+            engine
+                .preview_manifest(ManifestDraft { replaces: preview.replaces.clone(), ..draft })
+                .await?
         }
-    }
+        Consent::InAdvance | Consent::Unasked => preview.clone(),
+    };
+    let order = engine.manifest_order(&current, rollout, rolling.grace).await?;
+    subject.follow(order.with(consent), &current).await
 }
 
 fn print(preview: &ManifestPreview, rollout: Rollout) {

@@ -15,7 +15,8 @@ use penstock_model::text::{clip, count, join, span, thousands};
 use serde_json::json;
 
 use crate::arguments::{Recover, RecoverMethod};
-use crate::following::{Ask, Subject, agrees, print_result, print_steps};
+use crate::asking::agrees;
+use crate::following::{Subject, print_result, print_steps};
 use crate::output::{Exit, dash, line, remark, table};
 use crate::{Context, bad_records};
 
@@ -35,7 +36,7 @@ pub async fn run(context: &Context, arguments: Recover) -> Result<Exit> {
         return subject.follow(engine.restore_order(&connection, name).await?, &()).await;
     }
 
-    engine.effect(&connection, name, Action::Recover).await?;
+    engine.preview_action(&connection, name, Action::Recover).await?;
     let preview = preview(context, &connection, &arguments).await?;
     if let Some((refusal, finding)) = preview.refusal().zip(preview.finding.as_ref()) {
         let command = command_to_accept(context, &arguments, finding, Vec::new(), None);
@@ -46,18 +47,18 @@ pub async fn run(context: &Context, arguments: Recover) -> Result<Exit> {
         });
         return Ok(Exit::Refused);
     }
-    if let Some(refused) =
-        subject.confirm(Ask::unless(arguments.yes, Ask::Yes), &preview, || print_preview(&preview))
-    {
-        return Ok(refused);
-    }
+    let print = || print_preview(&preview);
+    let consent = match context.confirm(&preview.question, arguments.yes, &preview, print) {
+        Ok(consent) => consent,
+        Err(refused) => return Ok(refused),
+    };
     let plan = json!(preview);
     let options = RecoveryOptions {
         file: arguments.save.clone(),
         timeout_seconds: arguments.timeout,
-        may_ask: subject.can_ask() && !arguments.yes,
+        may_ask: context.can_ask() && !arguments.yes,
     };
-    let order = engine.recovery_order(&connection, name, preview, options).await?;
+    let order = engine.recovery_order(&connection, name, preview, options).await?.with(consent);
     Ok(report(context, &arguments, &subject.carry_out(order).await?, &plan))
 }
 

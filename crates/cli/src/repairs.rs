@@ -2,12 +2,14 @@
 
 use penstock_engine::{OffsetEdit, OffsetPreview, files};
 use penstock_model::Result;
+use penstock_model::action::Order;
+use penstock_model::consent::Consent;
 use penstock_model::offsets::Shift;
 use serde_json::json;
 
 use crate::Context;
 use crate::arguments::OffsetChange;
-use crate::following::{Ask, Subject, print_steps};
+use crate::following::{Subject, print_steps};
 use crate::output::{Exit, dash, line, table};
 
 pub async fn change_offsets(context: &Context, name: String, change: OffsetChange) -> Result<Exit> {
@@ -29,13 +31,25 @@ pub async fn change_offsets(context: &Context, name: String, change: OffsetChang
         return Ok(refused);
     }
     let preview = context.engine.preview_offsets(connection.clone(), name.clone(), edit).await?;
-    if let Some(refused) =
-        subject.confirm(Ask::unless(change.yes, Ask::Yes), &preview, || print_offsets(&preview))
+    let consent = match context
+        .confirm(&preview.question, change.yes, &preview, || print_offsets(&preview))
     {
-        return Ok(refused);
-    }
+        Ok(consent) => consent,
+        Err(refused) => return Ok(refused),
+    };
     let plan = json!(preview);
-    subject.follow(preview.order(change.timeout), &plan).await
+    let order = match consent {
+        // The positions may have moved while the person was reading.
+        Consent::Given(_) => {
+            context
+                .engine
+                .preview_offsets(connection.clone(), name.clone(), preview.edit)
+                .await?
+                .order
+        }
+        Consent::InAdvance | Consent::Unasked => preview.order,
+    };
+    subject.follow(Order { timeout_seconds: change.timeout, consent, ..order }, &plan).await
 }
 
 fn print_offsets(OffsetPreview { changes, totals, steps, notes, .. }: &OffsetPreview) {

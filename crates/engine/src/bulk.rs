@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::{StreamExt as _, stream};
 use penstock_model::action::{Action, Order};
+use penstock_model::consent::{Confirmation, Consent, Question};
 use penstock_model::stream::{named, written};
 use penstock_model::text::{capitalise, length_of_time, span};
 use penstock_model::watch::auto_restart::Condition;
@@ -15,7 +16,7 @@ use wildmatch::WildMatch;
 
 use crate::gate::{AT_ONCE, Errand, fitting_restart};
 use crate::session::Session;
-use crate::{Change, Engine, streams};
+use crate::{ActionPreview, Change, Engine, streams};
 
 /// Workloads by name, by a pattern with `*` and `?`, or both.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -41,6 +42,41 @@ pub struct Planned {
     /// Why it will not be acted on.
     pub skipped: Option<String>,
     pub warning: Option<String>,
+    /// What would be asked about this workload alone. One that is skipped has none.
+    pub question: Option<Question>,
+}
+
+impl Planned {
+    /// `consent` is to the whole plan.
+    pub fn order(&self, consent: &Consent) -> Order {
+        Order {
+            part: self.part.clone(),
+            idle_for: self.idle_for.clone(),
+            consent: self
+                .question
+                .as_ref()
+                .map(|shown| consent.for_one_of_all(shown))
+                .unwrap_or_default(),
+            ..self.action.into()
+        }
+    }
+
+    pub(crate) fn is_destructive(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| question.is_destructive)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct BulkPreview {
+    /// Those that can lose data come first, and those that are skipped come last.
+    pub plan: Vec<Planned>,
+    pub question: Question,
+}
+
+fn question_for_all(session: &Session, plan: &[Planned]) -> Question {
+    let settings = &session.connection.settings;
+    let each = plan.iter().filter_map(|planned| planned.question.as_ref());
+    Question::about_all(each, &settings.name, settings.environment)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -84,8 +120,8 @@ impl Engine {
         Ok(names.into_iter().collect())
     }
 
-    /// Those that will act come first. A restart is of the failed parts where there are any.
-    pub async fn preview_bulk(&self, selection: Selection, action: Action) -> Result<Vec<Planned>> {
+    /// A restart is of the failed parts where there are any.
+    pub async fn preview_bulk(&self, selection: Selection, action: Action) -> Result<BulkPreview> {
         self.plan_bulk(selection, action, action == Action::Restart).await
     }
 
@@ -95,7 +131,7 @@ impl Engine {
         selection: Selection,
         action: Action,
         fits: bool,
-    ) -> Result<Vec<Planned>> {
+    ) -> Result<BulkPreview> {
         let session = self.session(&selection.connection)?;
         let names = self.select(&session, &selection).await?;
         let (adapter, cluster) = (session.adapter().await?, session.live().cluster());
@@ -110,6 +146,7 @@ impl Engine {
                     idle_for: None,
                     skipped,
                     warning: None,
+                    question: None,
                 });
                 continue;
             };
@@ -118,6 +155,9 @@ impl Engine {
             let allowed = self.actions(&session, &seen, around.holders.get(&workload)).await?;
             let skipped =
                 allowed.into_iter().find(|it| it.action == action).and_then(|it| it.reason);
+            let ActionPreview { effect, question } =
+                ActionPreview::of(&session, adapter, &action.into(), &seen.workload);
+            let question = skipped.is_none().then_some(question);
             let warning = match (action, around.windows.get(&workload)) {
                 _ if skipped.is_some() => None,
                 (Action::Resume, Some(window)) => {
@@ -129,21 +169,37 @@ impl Engine {
                     let futile = seen
                         .failure
                         .map(|failure| format!("A restart is unlikely to help: {failure}"));
-                    let harm = adapter.effect(action, &seen.workload).warning;
-                    harm.into_iter().chain(futile).reduce(|harm, futile| format!("{harm} {futile}"))
+                    effect
+                        .warning
+                        .into_iter()
+                        .chain(futile)
+                        .reduce(|harm, futile| format!("{harm} {futile}"))
                 }
-                _ => adapter.effect(action, &seen.workload).warning,
+                _ => effect.warning,
             };
-            plan.push(Planned { workload, action, part: None, idle_for: None, skipped, warning });
+            plan.push(Planned {
+                workload,
+                action,
+                part: None,
+                idle_for: None,
+                skipped,
+                warning,
+                question,
+            });
         }
-        plan.sort_by_key(|planned| planned.skipped.is_some());
-        match &selection.idle_for {
+        plan.sort_by_key(|planned| {
+            (planned.skipped.is_some(), !planned.is_destructive(), planned.warning.is_none())
+        });
+        let plan = match &selection.idle_for {
             Some(_) if action != Action::Pause || !session.traits().has_streams => {
-                Err(Problem::invalid("Only a stream's partitions can be paused for being idle."))
+                return Err(Problem::invalid(
+                    "Only a stream's partitions can be paused for being idle.",
+                ));
             }
-            Some(time) => self.only_idle(&session, plan, time).await,
-            None => Ok(plan),
-        }
+            Some(time) => self.only_idle(&session, plan, time).await?,
+            None => plan,
+        };
+        Ok(BulkPreview { question: question_for_all(&session, &plan), plan })
     }
 
     /// Narrows each pause to its idle partitions, and leaves out the streams that have none.
@@ -174,8 +230,16 @@ impl Engine {
 
     /// Carries a previewed plan out in the background, and returns the run's id. Each workload
     /// passes the gate when its turn comes.
-    pub async fn start_bulk(&self, connection: String, plan: Vec<Planned>) -> Result<String> {
-        self.session(&connection)?.check_writable()?;
+    pub async fn start_bulk(
+        &self,
+        connection: String,
+        plan: Vec<Planned>,
+        confirmation: Confirmation,
+    ) -> Result<String> {
+        let session = self.session(&connection)?;
+        session.check_writable()?;
+        let consent = Consent::from(confirmation);
+        question_for_all(&session, &plan).check(&consent)?;
         let item = |planned: &Planned| BulkItem {
             workload: planned.workload.clone(),
             result: if planned.skipped.is_some() { Fate::Skipped } else { Fate::Waiting },
@@ -189,7 +253,9 @@ impl Engine {
         runs.insert(id.clone(), plan.iter().map(item).collect());
         let (engine, run) = (self.clone(), id.clone());
         tokio::spawn(async move {
-            let take = |(index, planned)| engine.take_bulk_turn(&connection, &run, index, planned);
+            let take = |(index, planned)| {
+                engine.take_bulk_turn(&connection, &run, index, planned, &consent)
+            };
             stream::iter(plan.into_iter().enumerate()).for_each_concurrent(AT_ONCE, take).await;
         });
         Ok(id)
@@ -223,7 +289,14 @@ impl Engine {
         (waiting > 0).then(|| format!("A bulk action is under way, with {waiting} still to begin. Those will not be acted on."))
     }
 
-    async fn take_bulk_turn(&self, connection: &str, run: &str, index: usize, planned: Planned) {
+    async fn take_bulk_turn(
+        &self,
+        connection: &str,
+        run: &str,
+        index: usize,
+        planned: Planned,
+        consent: &Consent,
+    ) {
         let change = |from: Fate, to: Fate, detail: Option<String>| {
             let mut runs = locked(&self.bulk_runs);
             let item = runs
@@ -237,17 +310,17 @@ impl Engine {
         if change(Fate::Waiting, Fate::Running, None).is_none() {
             return;
         }
-        let order =
-            Order { part: planned.part, idle_for: planned.idle_for, ..planned.action.into() };
-        let (result, detail) =
-            match self.run_errand(connection, &planned.workload, order, Errand::Asked).await {
-                Ok(operation) => match operation.failure {
-                    Some(failure) => (Fate::Failed, Some(failure.error_info.message)),
-                    None => (Fate::Done, operation.note),
-                },
-                Err(problem) if problem.code.is_refusal() => (Fate::Skipped, Some(problem.message)),
-                Err(problem) => (Fate::Failed, Some(problem.message)),
-            };
+        let (result, detail) = match self
+            .run_errand(connection, &planned.workload, planned.order(consent), Errand::Asked)
+            .await
+        {
+            Ok(operation) => match operation.failure {
+                Some(failure) => (Fate::Failed, Some(failure.error_info.message)),
+                None => (Fate::Done, operation.note),
+            },
+            Err(problem) if problem.code.is_refusal() => (Fate::Skipped, Some(problem.message)),
+            Err(problem) => (Fate::Failed, Some(problem.message)),
+        };
         change(Fate::Running, result, detail);
     }
 }

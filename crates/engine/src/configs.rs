@@ -8,6 +8,7 @@ use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::files::{ConfigFile, Format, InitialState};
 use penstock_model::configs::{Difference, Edit, Plugin, Refusal, Setting, Values};
 use penstock_model::connect::{CLASS, NAME};
+use penstock_model::consent::{Confirmation, Question};
 use penstock_model::redact::{MASK, Redactor};
 use penstock_model::workload::{Config, Workload};
 use penstock_model::{Code, Problem, Result};
@@ -16,7 +17,7 @@ use ts_rs::TS;
 
 use crate::plugin_secrets::classes_in;
 use crate::session::Session;
-use crate::{Change, Engine, blocking, files};
+use crate::{ActionPreview, Change, Engine, blocking, files};
 
 /// A config as it is typed.
 #[derive(Debug, Clone, Serialize, Deserialize, TS)]
@@ -44,6 +45,7 @@ pub struct ConfigPreview {
     pub notes: Vec<String>,
     /// A risk that saving it takes.
     pub warning: Option<String>,
+    pub question: Question,
     #[serde(skip)]
     pub order: Order,
 }
@@ -145,19 +147,24 @@ impl Engine {
         let order = Order { edit: Some(edit), ..action.into() };
         let adapter = session.adapter().await?;
         adapter.plan(&order, &target, &cluster)?;
-        let Effect { text, warning, .. } = adapter.effect(action, &target);
+        let ActionPreview { effect: Effect { text, warning, .. }, question } =
+            ActionPreview::of(&session, adapter, &order, &target);
         notes.extend(
             Some(text).filter(|_| order.edit.iter().all(|edit| edit.initial_state.is_none())),
         );
-        Ok(ConfigPreview { name, creates, changes, invalid, notes, warning, order })
+        Ok(ConfigPreview { name, creates, changes, invalid, notes, warning, question, order })
     }
 
     /// Starts the operation, and returns its id.
-    pub async fn save_config(&self, draft: ConfigDraft) -> Result<String> {
+    pub async fn save_config(
+        &self,
+        draft: ConfigDraft,
+        confirmation: Confirmation,
+    ) -> Result<String> {
         let connection = draft.connection.clone();
         let preview = self.preview_config(draft).await?;
         preview.check_valid()?;
-        self.act(connection, preview.name, preview.order).await
+        self.act(connection, preview.name, preview.order, confirmation).await
     }
 
     /// Newest first.

@@ -1,17 +1,19 @@
-//! The gate that every write to a cluster passes: read-only check, fresh state check, one
-//! operation per workload, journal entry. Only then does a runner send the request.
+//! The gate that every write to a cluster passes: read-only check, fresh state check,
+//! consent, one operation per workload, journal entry. Only then does a runner send the request.
 
 use jiff::Timestamp;
 use penstock_adapter::Adapter;
-use penstock_model::action::{Action, Effect, Guard, Order};
+use penstock_model::action::{Action, Guard, Order};
+use penstock_model::consent::Confirmation;
 use penstock_model::operation::{KeptTrace, Kind, Operation, Origin};
+use penstock_model::stream::NewStream;
 use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::new_id;
 
 use crate::runner::Runner;
 use crate::session::Session;
-use crate::{Change, Engine, OperationView, streams};
+use crate::{ActionPreview, Change, Engine, OperationView, streams};
 
 /// How many operations one request for many has under way at a time.
 pub const AT_ONCE: usize = 8;
@@ -30,8 +32,28 @@ pub(crate) enum Errand {
 
 impl Engine {
     /// Starts an operation, and follows it in the background. Returns its id.
-    pub async fn act(&self, connection: String, name: String, order: Order) -> Result<String> {
-        let runner = self.admit(&connection, &name, &order, Errand::Asked).await?;
+    pub async fn act(
+        &self,
+        connection: String,
+        name: String,
+        order: Order,
+        confirmation: Confirmation,
+    ) -> Result<String> {
+        self.start(&connection, &name, &order.with(confirmation)).await
+    }
+
+    pub async fn create_stream(
+        &self,
+        connection: String,
+        name: String,
+        stream: NewStream,
+    ) -> Result<String> {
+        self.start(&connection, &name, &Order { stream: Some(stream), ..Action::Create.into() })
+            .await
+    }
+
+    async fn start(&self, connection: &str, name: &str, order: &Order) -> Result<String> {
+        let runner = self.admit(connection, name, order, Errand::Asked).await?;
         let id = runner.operation().id.clone();
         tokio::spawn(runner.follow_for_good());
         Ok(id)
@@ -124,10 +146,15 @@ impl Engine {
     }
 
     /// What the action would do, if the gate would let it through now.
-    pub async fn effect(&self, connection: &str, name: &str, action: Action) -> Result<Effect> {
+    pub async fn preview_action(
+        &self,
+        connection: &str,
+        name: &str,
+        action: Action,
+    ) -> Result<ActionPreview> {
         let session = self.session(connection)?;
         let (workload, _) = self.check_allowed(&session, name, action).await?;
-        Ok(session.adapter().await?.effect(action, &workload))
+        Ok(ActionPreview::of(&session, session.adapter().await?, &action.into(), &workload))
     }
 
     async fn fetch_for(
@@ -166,15 +193,16 @@ impl Engine {
         let order = &streams::narrowed(&session, &workload, order).await?;
         let mut plan = adapter.plan(order, &workload, &cluster)?;
         adapter.check(order.action, &workload, &cluster)?;
-        if let Errand::Maintenance { .. } = errand
-            && let Effect { loses_data: true, warning: Some(loss), .. } =
-                adapter.effect(order.action, &workload)
-        {
-            return Err(Problem::new(
-                Code::NotConfirmed,
-                format!("Left running, because pausing it loses data. {loss}"),
-            ));
-        }
+        let ActionPreview { effect, question } =
+            ActionPreview::of(&session, adapter, order, &workload);
+        let loss = effect.warning.filter(|_| effect.loses_data);
+        question.check(&order.consent).map_err(|refusal| match (&errand, &loss) {
+            (Errand::Maintenance { .. }, Some(loss)) => left_running(loss),
+            (_, Some(loss)) => {
+                Problem { message: format!("{} {loss}", refusal.message), ..refusal }
+            }
+            (_, None) => refusal,
+        })?;
 
         let (id, origin, why) = match errand {
             Errand::Asked => (new_id(), self.origin, None),
@@ -201,6 +229,11 @@ impl Engine {
         self.announce(Change::Operations { connection: connection.to_owned() });
         Ok(Runner::new(self.clone(), operation, workload))
     }
+}
+
+/// Nobody is there to agree when a maintenance window comes to a pause that loses data.
+pub(crate) fn left_running(loss: &str) -> Problem {
+    Problem::new(Code::NotConfirmed, format!("Left running, because pausing it loses data. {loss}"))
 }
 
 pub(crate) fn actions_of(adapter: &dyn Adapter) -> impl Iterator<Item = Action> {

@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use penstock_adapter::Adapter;
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::Difference;
+use penstock_model::consent::{Confirmation, Question, Risk};
 use penstock_model::flow::{Blocker, Review, Revision, Rollout};
 use penstock_model::kubernetes::Manifest;
-use penstock_model::workload::{State, Workload};
+use penstock_model::workload::State;
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::export::{Replacement, file_name};
 use crate::flows::flows;
-use crate::{Engine, blocking, files};
+use crate::{ActionPreview, Engine, blocking, files};
 
 /// A manifest as it is typed.
 #[derive(Debug, Clone, Serialize, Deserialize, TS)]
@@ -49,6 +49,7 @@ pub struct RolloutOption {
     pub rollout: Rollout,
     pub steps: Vec<String>,
     pub effect: Effect,
+    pub question: Question,
     /// Why it cannot be taken.
     pub refusal: Option<Problem>,
 }
@@ -73,7 +74,9 @@ impl ManifestPreview {
             rollout,
             saved_to,
         };
-        Order { revision: Some(revision), ..action.into() }
+        let is_unsafe = rollout == Rollout::InPlace && !self.blockers.is_empty();
+        let risks = is_unsafe.then_some(Risk::UnsafeInPlace).into_iter().collect();
+        Order { revision: Some(revision), risks, ..action.into() }
     }
 }
 
@@ -144,6 +147,8 @@ impl Engine {
                     format!("It cannot be changed in place. {}", it.text),
                 )
             });
+            let ActionPreview { effect, question } =
+                ActionPreview::of(&session, adapter, &order, &workload);
             RolloutOption {
                 rollout,
                 steps: plan
@@ -151,7 +156,8 @@ impl Engine {
                     .flat_map(|plan| &plan.steps)
                     .filter_map(|step| step.title.clone())
                     .collect(),
-                effect: effect(adapter, order.action, rollout, &workload),
+                effect,
+                question,
                 refusal: forbidden.or(plan.err()),
             }
         };
@@ -170,11 +176,12 @@ impl Engine {
         draft: ManifestDraft,
         rollout: Rollout,
         grace_seconds: Option<u32>,
+        confirmation: Confirmation,
     ) -> Result<String> {
         let connection = draft.connection.clone();
         let preview = self.preview_manifest(draft).await?;
         let order = self.manifest_order(&preview, rollout, grace_seconds).await?;
-        self.act(connection, preview.name, order).await
+        self.act(connection, preview.name, order, confirmation).await
     }
 
     /// Before a recreation, both specs are saved in the data folder.
@@ -202,16 +209,5 @@ impl Engine {
             }
         }
         Ok(Order { grace_seconds, ..preview.order(rollout, saved_to) })
-    }
-}
-
-/// A recreation that does not drain risks what a deletion does.
-fn effect(adapter: &dyn Adapter, action: Action, rollout: Rollout, workload: &Workload) -> Effect {
-    let own = adapter.effect(action, workload);
-    match rollout {
-        Rollout::RecreateDiscarding => {
-            Effect { action, text: own.text, ..adapter.effect(Action::Delete, workload) }
-        }
-        Rollout::InPlace | Rollout::Recreate => own,
     }
 }

@@ -1,10 +1,11 @@
 //! Previews a change of offsets, old against new, and turns it into an order for the gate.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use penstock_model::action::{Action, Order};
+use penstock_model::consent::{Confirmation, Question, Risk};
 use penstock_model::offsets::{
     Bounds, Offset, PartitionOffsets, Shift, ShiftTotals, Start, StoredOffset, Subscription,
     TopicPartition, parse_offsets,
@@ -15,9 +16,9 @@ use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::Engine;
 use crate::session::Session;
 use crate::topics::{leader_is_silent, locate};
+use crate::{ActionPreview, Engine};
 
 type Logs = BTreeMap<TopicPartition, Bounds>;
 
@@ -53,18 +54,9 @@ pub struct OffsetPreview {
     pub notes: Vec<String>,
     /// The same edit with exact offsets, so that what is applied is what was shown.
     pub edit: OffsetEdit,
+    pub question: Question,
     #[serde(skip)]
-    change: OffsetChange,
-}
-
-impl OffsetPreview {
-    pub fn order(self, timeout_seconds: Option<u32>) -> Order {
-        Order {
-            timeout_seconds,
-            work: Some(Work::Offsets(self.change)),
-            ..Action::AlterOffsets.into()
-        }
-    }
+    pub order: Order,
 }
 
 impl Engine {
@@ -74,9 +66,10 @@ impl Engine {
         connection: String,
         name: String,
         edit: OffsetEdit,
+        confirmation: Confirmation,
     ) -> Result<String> {
         let preview = self.preview_offsets(connection.clone(), name.clone(), edit).await?;
-        self.act(connection, name, preview.order(None)).await
+        self.act(connection, name, preview.order, confirmation).await
     }
 
     pub async fn preview_offsets(
@@ -128,7 +121,14 @@ impl Engine {
         };
         let mut change = OffsetChange::new(new.clone(), is_undo);
         change.forward_only.clone_from(&forward_only);
+        let order = Order {
+            work: Some(Work::Offsets(change)),
+            risks: skips(&changes),
+            ..Action::AlterOffsets.into()
+        };
         Ok(OffsetPreview {
+            question: ActionPreview::of(&session, session.adapter().await?, &order, &workload)
+                .question,
             totals: ShiftTotals::of(&changes),
             changes,
             steps: steps(&workload),
@@ -137,7 +137,7 @@ impl Engine {
                 text: StoredOffset::document(new),
                 forward_only: Some(forward_only),
             }),
-            change,
+            order,
         })
     }
 
@@ -230,6 +230,12 @@ fn without_replay(new: &[StoredOffset], changes: &[Shift]) -> Vec<TopicPartition
         changes.iter().filter(is_forward).map(|it| it.partition.as_str()).collect();
     let partitions = new.iter().filter_map(StoredOffset::as_position).map(|(at, _)| at);
     partitions.filter(|at| forward.contains(at.to_string().as_str())).collect()
+}
+
+/// A partition whose records cannot be counted may skip some.
+fn skips(changes: &[Shift]) -> BTreeSet<Risk> {
+    let skipping = changes.iter().filter(|shift| shift.skipped != Some(Offset(0)));
+    skipping.map(|shift| Risk::SkipsRecords { partition: shift.partition.clone() }).collect()
 }
 
 fn not_read(at: &TopicPartition) -> Problem {

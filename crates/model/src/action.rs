@@ -1,9 +1,12 @@
 //! What a person can ask of a workload, and why they sometimes cannot.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::configs::Edit;
+use crate::consent::{Consent, Risk};
 use crate::flow::Revision;
 use crate::operation::Kind;
 use crate::repair::Work;
@@ -78,8 +81,7 @@ pub struct Order {
     #[serde(skip)]
     pub idle_for: Option<String>,
     /// What a stream is created with.
-    #[serde(default)]
-    #[ts(optional)]
+    #[serde(skip)]
     pub stream: Option<NewStream>,
     /// What a repair is to do. Only the engine makes one, from a preview.
     #[serde(skip)]
@@ -92,6 +94,18 @@ pub struct Order {
     pub revision: Option<Revision>,
     #[serde(skip)]
     pub policy: Option<Policy>,
+    /// The risks that its preview found, beyond those of the action's [`Effect`].
+    #[serde(skip)]
+    pub risks: BTreeSet<Risk>,
+    #[serde(skip)]
+    pub consent: Consent,
+}
+
+impl Order {
+    #[must_use]
+    pub fn with(self, consent: impl Into<Consent>) -> Self {
+        Self { consent: consent.into(), ..self }
+    }
 }
 
 impl From<Action> for Order {
@@ -108,6 +122,8 @@ impl From<Action> for Order {
             edit: None,
             revision: None,
             policy: None,
+            risks: BTreeSet::new(),
+            consent: Consent::Unasked,
         }
     }
 }

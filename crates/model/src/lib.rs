@@ -8,6 +8,7 @@ pub mod change;
 pub mod configs;
 pub mod connect;
 pub mod connection;
+pub mod consent;
 pub mod converters;
 pub mod dead_letters;
 pub mod diagnosis;

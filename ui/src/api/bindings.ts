@@ -2,6 +2,16 @@
 
 export type Action = "pause" | "resume" | "stop" | "restart" | "restart-failed" | "restart-part" | "recover" | "alter-offsets" | "restore-settings" | "create" | "update" | "delete" | "recreate" | "set-auto-restart" | "list-offsets" | "withdraw" | "set-read-only" | "clear-read-only";
 
+export type ActionPreview = { question: Question, action: Action, text: string,
+/**
+ * A cost or a risk that nobody would expect.
+ */
+warning: string | null,
+/**
+ * Whether the warning is of a loss, which nobody must cause unasked.
+ */
+loses_data: boolean, };
+
 export type Anchor = { "from": "position", before: number, } | { "from": "around", offset: Offset, before: number, } | { "from": "forward", offset: Offset, } | { "from": "backward", offset: Offset, };
 
 export type Attempt = { address: string, steps: Array<StepResult>, problem: Problem | null, };
@@ -99,6 +109,12 @@ export type Brokers = {
 addresses: Array<string>, tls: Tls | null, };
 
 export type BulkItem = { workload: string, result: BulkResult, detail: string | null, };
+
+export type BulkPreview = {
+/**
+ * Those that can lose data come first, and those that are skipped come last.
+ */
+plan: Array<Planned>, question: Question, };
 
 export type BulkResult = "waiting" | "running" | "done" | "failed" | "skipped";
 
@@ -199,7 +215,7 @@ invalid: Array<Setting>, notes: Array<string>,
 /**
  * A risk that saving it takes.
  */
-warning: string | null, };
+warning: string | null, question: Question, };
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -213,6 +229,11 @@ written_by: string | null, values: { [key in string]: string },
  * From the version before it.
  */
 changes: Array<Difference>, };
+
+/**
+ * A person's yes, with the question as they saw it.
+ */
+export type Confirmation = { question: Question, typed_name: string | null, };
 
 export type Connection = { id: string, name: string, environment: Environment, colour: Colour, read_only: boolean, system: System, kafka: KafkaSettings | null, schema_registry: Endpoint | null,
 /**
@@ -640,6 +661,11 @@ moved_after: string | null,
 still_since: string, };
 
 /**
+ * What an action needs from a person, from the least to the most.
+ */
+export type Needs = "nothing" | "yes" | "name";
+
+/**
  * It is journalled: add fields with defaults, rename nothing.
  */
 export type NewStream = {
@@ -676,7 +702,7 @@ export type OffsetPreview = { changes: Array<Shift>, steps: Array<string>, notes
 /**
  * The same edit with exact offsets, so that what is applied is what was shown.
  */
-edit: OffsetEdit, skipped: Offset | null, replayed: Offset | null, };
+edit: OffsetEdit, question: Question, skipped: Offset | null, replayed: Offset | null, };
 
 /**
  * The offsets `from..until`.
@@ -740,11 +766,7 @@ grace_seconds?: number | null,
 /**
  * For a pause of partitions: whether waking one is to wake them all.
  */
-resume_all?: boolean,
-/**
- * What a stream is created with.
- */
-stream?: NewStream, };
+resume_all?: boolean, };
 
 /**
  * Who asked.
@@ -865,7 +887,11 @@ idle_for: string | null,
 /**
  * Why it will not be acted on.
  */
-skipped: string | null, warning: string | null, };
+skipped: string | null, warning: string | null,
+/**
+ * What would be asked about this workload alone. One that is skipped has none.
+ */
+question: Question | null, };
 
 export type Plugin = { class: string, role: string, version: string | null, };
 
@@ -890,6 +916,20 @@ remedy: string | null,
 detail: string | null, };
 
 export type Proxy = { url: string, user: string | null, };
+
+export type Question = {
+/**
+ * The workload, or the connection if the question is about several.
+ */
+subject: string, needs: Needs, risks: Array<Risk>,
+/**
+ * Whether the answer that Enter gives is no.
+ */
+defaults_to_no: boolean,
+/**
+ * Whether a yes deletes something, or keeps good data from its destination.
+ */
+is_destructive: boolean, };
 
 export type ReadOnly = "off" | "on" | "lapsed";
 
@@ -919,7 +959,7 @@ others_waiting: Offset, method: Method, why: string, estimated_seconds: number, 
 /**
  * What has to be accepted, or changed, before there is anything to run.
  */
-finding: Finding | null, };
+finding: Finding | null, question: Question, };
 
 export type RecoveryRequest = { connection: string, name: string,
 /**
@@ -964,6 +1004,12 @@ export type RemoteView = { id: string,
  */
 state: string | null, steps: Array<RemoteStep>, };
 
+export type RemovalPreview = {
+/**
+ * What would be left undone on the cluster.
+ */
+warnings: Array<string>, question: Question, };
+
 export type ReportFormat = "html" | "markdown" | "json";
 
 /**
@@ -1000,11 +1046,16 @@ export type RestartStanding = "off" | "watching" | "due" | "waiting" | "used-up"
 export type Revision = number;
 
 /**
+ * A kind of consequence, the gravest first. Its size may change under a yes, but a new kind may not appear.
+ */
+export type Risk = { "risk": "loses-data" } | { "risk": "deletes" } | { "risk": "sets-aside-good-records" } | { "risk": "skips-records", partition: string, } | { "risk": "diverts-records" } | { "risk": "unsafe-in-place" } | { "risk": "forgets-maintenance", window: string, } | { "risk": "has-warning" };
+
+/**
  * How a changed manifest is put into effect.
  */
 export type Rollout = "in-place" | "recreate" | "recreate-discarding";
 
-export type RolloutOption = { rollout: Rollout, steps: Array<string>, effect: Effect,
+export type RolloutOption = { rollout: Rollout, steps: Array<string>, effect: Effect, question: Question,
 /**
  * Why it cannot be taken.
  */
@@ -1351,7 +1402,7 @@ drained: boolean | null, };
 
 export type WorkerLoad = { id: string, workloads: number, parts: number, failed: number, };
 
-export type WorkloadDetail = { note: string | null, facts: Array<Fact>, actions: Array<Availability>, effects: Array<Effect>,
+export type WorkloadDetail = { note: string | null, facts: Array<Fact>, actions: Array<Availability>, effects: Array<ActionPreview>,
 /**
  * The restart that suits it now.
  */
@@ -1452,7 +1503,8 @@ export type Commands = {
   kube_contexts: { args: { kubeconfig: string | null }, result: Array<KubeContext> };
   save_connection: { args: { draft: Draft }, result: Connection };
   test_connection: { args: { draft: Draft }, result: TestResult };
-  remove_connection: { args: { id: string }, result: null };
+  preview_removal: { args: { id: string }, result: RemovalPreview };
+  remove_connection: { args: { id: string, confirmation: Confirmation }, result: null };
   preview_client_config: { args: { path: string }, result: ClientConfigPreview };
   preview_team_file: { args: { path: string }, result: Array<Shared> };
   import_team_file: { args: { path: string }, result: Array<Shared> };
@@ -1469,14 +1521,15 @@ export type Commands = {
   read_config_file: { args: { path: string }, result: Array<ConfigFile> };
   validate_config: { args: { draft: ConfigDraft }, result: Array<Setting> };
   preview_config: { args: { draft: ConfigDraft }, result: ConfigPreview };
-  save_config: { args: { draft: ConfigDraft }, result: string };
+  save_config: { args: { draft: ConfigDraft, confirmation: Confirmation }, result: string };
   config_history: { args: { connection: string, name: string }, result: Array<ConfigVersion> };
   flow: { args: { connection: string, name: string }, result: Flow };
   open_manifest: { args: { connection: string, name: string }, result: ManifestDraft };
   read_manifest_file: { args: { path: string }, result: string };
   preview_manifest: { args: { draft: ManifestDraft }, result: ManifestPreview };
-  apply_manifest: { args: { draft: ManifestDraft, rollout: Rollout, grace_seconds: number | null }, result: string };
-  act: { args: { connection: string, name: string, order: Order }, result: string };
+  apply_manifest: { args: { draft: ManifestDraft, rollout: Rollout, grace_seconds: number | null, confirmation: Confirmation }, result: string };
+  act: { args: { connection: string, name: string, order: Order, confirmation: Confirmation }, result: string };
+  create_stream: { args: { connection: string, name: string, stream: NewStream }, result: string };
   operations: { args: { filter: HistoryFilter }, result: Array<OperationView> };
   running_operations: { args: Record<string, never>, result: Array<OperationView> };
   kept_traces: { args: { operation: string }, result: Array<KeptTrace> };
@@ -1488,10 +1541,10 @@ export type Commands = {
   read_topic: { args: { request: TopicRequest }, result: Batch<RecordView> };
   dead_letters: { args: { connection: string, name: string }, result: DeadLetters };
   preview_recovery: { args: { request: RecoveryRequest }, result: RecoveryPreview };
-  recover: { args: { request: RecoveryRequest }, result: string };
-  restore_settings: { args: { connection: string, name: string }, result: string };
+  recover: { args: { request: RecoveryRequest, confirmation: Confirmation }, result: string };
+  restore_settings: { args: { connection: string, name: string, confirmation: Confirmation }, result: string };
   preview_offsets: { args: { connection: string, name: string, edit: OffsetEdit }, result: OffsetPreview };
-  change_offsets: { args: { connection: string, name: string, edit: OffsetEdit }, result: string };
+  change_offsets: { args: { connection: string, name: string, edit: OffsetEdit, confirmation: Confirmation }, result: string };
   accept_finding: { args: { operation: string, number: number }, result: null };
   cancel_operation: { args: { id: string }, result: null };
   overview: { args: Record<string, never>, result: Overview };
@@ -1503,11 +1556,12 @@ export type Commands = {
   set_auto_restart: { args: { connection: string, name: string | null, policy: RestartPolicy | null }, result: null };
   lag_history: { args: { connection: string, name: string, minutes: number }, result: LagHistory };
   expiries: { args: { connection: string, names: Array<string>, stopping: boolean }, result: Array<Expiry> };
-  preview_bulk: { args: { selection: Selection, action: Action }, result: Array<Planned> };
-  start_bulk: { args: { connection: string, plan: Array<Planned> }, result: string };
+  preview_bulk: { args: { selection: Selection, action: Action }, result: BulkPreview };
+  start_bulk: { args: { connection: string, plan: Array<Planned>, confirmation: Confirmation }, result: string };
   bulk_run: { args: { id: string }, result: Array<BulkItem> };
   cancel_bulk: { args: { id: string }, result: null };
   maintenance_windows: { args: { connection: string | null }, result: Array<WindowView> };
+  preview_maintenance: { args: { selection: Selection }, result: Array<Planned> };
   start_maintenance: { args: { selection: Selection, name: string, grace_seconds: number }, result: string };
   end_maintenance: { args: { id: string }, result: null };
   collect_report: { args: { request: ReportRequest }, result: CollectedReport };

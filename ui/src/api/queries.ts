@@ -77,6 +77,13 @@ const OF_OPERATIONS: CommandName[] = [
 /** For an answer that costs a request, and must be as of now each time that it is shown. */
 export const ONCE = { gcTime: 0 };
 
+/** A workload's detail has the previews of its plain actions. */
+export function readPreviewsAgain(): Promise<void> {
+  return queryClient.invalidateQueries({
+    predicate: ({ queryKey: [name] }) => name === "workload" || String(name).startsWith("preview_"),
+  });
+}
+
 function isOutdatedBy(change: Change, query: Query): boolean {
   const [name, args] = query.queryKey as [CommandName, { connection?: string } | undefined];
   const names = change.changed === "workloads" ? OF_WORKLOADS : OF_OPERATIONS;

@@ -2,7 +2,9 @@ import { useState } from "react";
 
 import { call } from "../api/backend";
 import type { ConnectionView } from "../api/bindings";
-import { Confirm } from "../common/Confirm";
+import { problemOf } from "../api/failure";
+import { ONCE, useBackend } from "../api/queries";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout } from "../common/DataState";
 import { count } from "../common/format";
 import { Choices } from "../common/Inputs";
@@ -11,7 +13,7 @@ import { Target } from "../repairs/Plan";
 import { AtStake } from "../watching/AtStake";
 import { offered } from "../workloads/actions";
 import { BulkProgress } from "./BulkProgress";
-import { usePlan } from "./selection";
+import { actingOn, PlanTable, useSelection } from "./selection";
 
 export const BULK_ACTIONS = { pause: "Pause", resume: "Resume", stop: "Stop", restart: "Restart" };
 export type BulkAction = keyof typeof BULK_ACTIONS;
@@ -28,24 +30,35 @@ interface BulkDialogProps {
 export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkDialogProps) {
   const [action, setAction] = useState(first);
   const [run, setRun] = useState<{ id: string; title: string } | null>(null);
-  const { field, plan, acting, preview, refusal } = usePlan(connection.id, names, action, onlyIdle);
+  const { field, selection, isChosen, isSettled } = useSelection(connection.id, names, onlyIdle);
+  const previewed = useBackend(
+    "preview_bulk",
+    { selection, action },
+    { ...ONCE, enabled: isChosen },
+  );
+  const { plan, question } = (isSettled && previewed.data) || {};
+  const acting = actingOn(plan);
   const { noun, uses_kafka, pause_caveat } = connection.traits;
   const title = `${BULK_ACTIONS[action]} ${onlyIdle ? "the idle partitions of " : ""}${plan ? count(acting.length, noun) : `${noun}s`}`;
   if (run) return <BulkProgress {...run} />;
   return (
-    <Confirm
+    <ConfirmPlan
       title={`${title}?`}
       verb={BULK_ACTIONS[action]}
       wide
-      careful={connection.environment === "production"}
+      question={question}
       hasFields={names.length === 0}
       ready={acting.length > 0}
       staysOpen
-      refusal={refusal}
-      run={async () =>
+      refusal={previewed.error && problemOf(previewed.error)}
+      run={async (confirmation) =>
         setRun({
           title,
-          id: await call("start_bulk", { connection: connection.id, plan: plan ?? [] }),
+          id: await call("start_bulk", {
+            connection: connection.id,
+            plan: plan ?? [],
+            confirmation,
+          }),
         })
       }
     >
@@ -64,11 +77,11 @@ export function BulkDialog({ connection, names, action: first, onlyIdle }: BulkD
           />
         </Field>
       )}
-      {preview}
+      <PlanTable plan={plan} isReading={previewed.isFetching} />
       {action === "pause" && pause_caveat && <Callout tone="warn">{pause_caveat}</Callout>}
       {uses_kafka && acting.length > 0 && (action === "pause" || action === "stop") && (
         <AtStake connection={connection.id} names={acting} stopping={action === "stop"} />
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }

@@ -2,8 +2,6 @@
 import { useEffect, useState } from "react";
 
 import type { Action, Planned, Selection } from "../api/bindings";
-import { problemOf } from "../api/failure";
-import { ONCE, useBackend } from "../api/queries";
 import { Name } from "../common/Name";
 import { StatusBadge } from "../common/StatusBadge";
 import { Table } from "../common/Table";
@@ -21,8 +19,8 @@ function useSettled(text: string): string {
   return settled;
 }
 
-/** With no names, the workloads are chosen by a pattern. `plan` is only ever for what is typed now. */
-export function usePlan(connection: string, names: string[], action: Action, onlyIdle = false) {
+/** With no names, the workloads are chosen by a pattern. `selection` is what is typed once `isSettled`. */
+export function useSelection(connection: string, names: string[], onlyIdle = false) {
   const [pattern, setPattern] = useState(onlyIdle ? "*" : "");
   const [idleFor, setIdleFor] = useState("24h");
   const [settled, settledIdleFor] = [useSettled(pattern), useSettled(idleFor)];
@@ -32,12 +30,6 @@ export function usePlan(connection: string, names: string[], action: Action, onl
     pattern: settled.trim() || null,
     idle_for: onlyIdle ? settledIdleFor : null,
   };
-  const enabled = names.length > 0 || selection.pattern !== null;
-  const { data, error, isFetching } = useBackend(
-    "preview_bulk",
-    { selection, action },
-    { ...ONCE, enabled },
-  );
   const field = names.length === 0 && (
     <>
       {onlyIdle && (
@@ -57,12 +49,13 @@ export function usePlan(connection: string, names: string[], action: Action, onl
       />
     </>
   );
-  const waiting = isFetching && <StatusBadge status="starting" text="Reading the states…" />;
-  const plan = pattern === settled && idleFor === settledIdleFor ? data : undefined;
-  const acting =
-    plan?.filter(({ skipped }) => skipped === null).map(({ workload }) => workload) ?? [];
-  const preview = plan ? <PlanTable plan={plan} /> : waiting;
-  return { field, plan, acting, preview, refusal: error && problemOf(error) };
+  const isChosen = names.length > 0 || selection.pattern !== null;
+  const isSettled = pattern === settled && idleFor === settledIdleFor;
+  return { field, selection, isChosen, isSettled };
+}
+
+export function actingOn(plan: Planned[] = []): string[] {
+  return plan.filter(({ skipped }) => skipped === null).map(({ workload }) => workload);
 }
 
 const VERBS: Partial<Record<Action, string>> = {
@@ -81,7 +74,8 @@ export function Remark({ text, tone }: { text: string | null; tone: string }) {
   );
 }
 
-function PlanTable({ plan }: { plan: Planned[] }) {
+export function PlanTable({ plan, isReading }: { plan?: Planned[]; isReading: boolean }) {
+  if (!plan) return isReading && <StatusBadge status="starting" text="Reading the states…" />;
   if (plan.length === 0)
     return <p className="quiet">No running partition has been idle for that long.</p>;
   return (
@@ -92,7 +86,7 @@ function PlanTable({ plan }: { plan: Planned[] }) {
         ["Action", "90px"],
         ["", "minmax(0, 2fr)"],
       ]}
-      rows={plan.map(({ workload, action, skipped, warning }) => [
+      rows={plan.map(({ workload, action, skipped, warning, question }) => [
         <Name key="name" text={workload} />,
         <Remark
           key="action"
@@ -102,7 +96,9 @@ function PlanTable({ plan }: { plan: Planned[] }) {
         <Remark
           key="why"
           text={skipped ?? warning}
-          tone={skipped ? "quiet" : "warn whole-remark"}
+          tone={
+            question?.is_destructive ? "bad whole-remark" : skipped ? "quiet" : "warn whole-remark"
+          }
         />,
       ])}
     />

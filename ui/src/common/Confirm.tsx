@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
 
 import type { Problem } from "../api/bindings";
 import { problemOf } from "../api/failure";
@@ -8,7 +8,7 @@ import { closeDialog, Dialog, finishDialog, Refusal } from "./Dialog";
 import { isTextField } from "./fields";
 import { StatusBadge } from "./StatusBadge";
 
-interface ConfirmProps {
+export interface ConfirmProps {
   title: string;
   verb: string;
   irreversible?: boolean;
@@ -28,7 +28,7 @@ interface ConfirmProps {
   /** Why the preview says that the change cannot be made. */
   refusal?: Problem | null;
   back?: () => void;
-  run: () => Promise<unknown>;
+  run: (typedName: string) => Promise<unknown>;
   children: ReactNode;
 }
 
@@ -62,16 +62,23 @@ export function Confirm({
   const confirm = () => {
     if (!ready || isSending.current) return;
     isSending.current = true;
-    change.mutate(undefined, { onSuccess: staysOpen ? undefined : finishDialog });
+    change.mutate(typed, { onSuccess: staysOpen ? undefined : finishDialog });
   };
   const submitFromField = ({ key, repeat, target, nativeEvent }: KeyboardEvent) => {
-    if (key === "Enter" && !repeat && !nativeEvent.isComposing && isTextField(target)) confirm();
+    const isEnter = key === "Enter" && !repeat && !nativeEvent.isComposing;
+    const mayLoseDataUnread = irreversible && mustType === undefined;
+    if (isEnter && isTextField(target) && !mayLoseDataUnread) confirm();
   };
   // Someone who goes on typing opened this with a shortcut by accident, and will end with Enter.
   const cancel = useRef<HTMLButtonElement>(null);
   const onKeyDown = ({ key, repeat }: KeyboardEvent) => {
     if (key.length === 1 && key !== " " && !repeat) cancel.current?.focus();
   };
+  // A preview can arrive late, or change, and make this a question whose default answer is no.
+  const goAhead = useRef<HTMLButtonElement>(null);
+  useLayoutEffect(() => {
+    if (careful && document.activeElement === goAhead.current) cancel.current?.focus();
+  }, [careful, irreversible]);
   return (
     <Dialog title={title} wide={wide} locked={change.isPending} unsaved={unsaved}>
       <div className="dialog-body stack" onKeyDown={submitFromField}>
@@ -81,7 +88,7 @@ export function Confirm({
             <span>Type {mustType} to confirm</span>
             <input
               className="input"
-              autoFocus
+              autoFocus={!hasFields}
               spellCheck={false}
               value={typed}
               // The name is an answer, and not work that is worth a question.
@@ -105,6 +112,7 @@ export function Confirm({
           </Button>
         )}
         <Button
+          ref={goAhead}
           look={irreversible ? "danger" : "primary"}
           autoFocus={!careful && !hasFields}
           aria-disabled={!ready || change.isPending}

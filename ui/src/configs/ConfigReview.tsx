@@ -1,8 +1,9 @@
 import { call } from "../api/backend";
+import type { Confirmation } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout, ProblemCallout } from "../common/DataState";
 import { StatusBadge } from "../common/StatusBadge";
 import { follow, Target } from "../repairs/Plan";
@@ -23,15 +24,15 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
   const preview = useBackend("preview_config", { draft }, { gcTime: 0 });
   const plan = preview.data;
   const problem = preview.error && problemOf(preview.error);
-  const run = async () => {
-    if (plan) follow(connection.id, plan.name, await call("save_config", { draft }));
+  const run = async (confirmation: Confirmation) => {
+    if (plan) follow(connection.id, plan.name, await call("save_config", { draft, confirmation }));
   };
   const creates = opened.replaces === null;
   return (
-    <Confirm
+    <ConfirmPlan
       title={`${creates ? "Create" : "Change the config of"} ${values.name ?? opened.opened ?? "it"}?`}
       verb={creates ? "Create" : "Save"}
-      careful
+      question={plan?.question}
       ready={!problem && plan?.invalid.length === 0 && plan.changes.length > 0}
       wide
       unsaved={differences(start, values).length > 0}
@@ -55,16 +56,16 @@ export function ConfigReview({ editing, edit }: ReviewProps) {
               ))}
             </Callout>
           )}
+          {plan.warning && plan.changes.length > 0 && <Callout tone="warn">{plan.warning}</Callout>}
           <Differences changes={plan.changes} stage="planned" />
           <p className="quiet wrap">
             {plan.changes.length > 0 ? plan.notes.join(" ") : "Nothing would change."}
           </p>
-          {plan.warning && plan.changes.length > 0 && <Callout tone="warn">{plan.warning}</Callout>}
         </>
       ) : (
         <StatusBadge status="starting" text="Checking the config…" />
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }
 

@@ -2,16 +2,15 @@ import { ArchiveRestore, CopyPlus, Pencil, Plus, Trash2 } from "lucide-react";
 
 import { call } from "../api/backend";
 import type { Action, ConfigDraft, ConnectionView, WorkloadDetail } from "../api/bindings";
-import { Confirm } from "../common/Confirm";
 import { continueIn, openDialog } from "../common/Dialog";
 import { whyNotWritable } from "../connections/form";
 import { DrainDialog } from "../flows/DrainDialog";
 import { applyManifest, editManifest } from "../flows/ManifestEditor";
-import { follow, Target } from "../repairs/Plan";
+import { follow } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { notifyFailure } from "../shell/toasts";
 import { newStream } from "../streams/NewStreamDialog";
-import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
+import { ActionDialog } from "../workloads/ActionDialog";
 import { ConfigEditor, type Editing } from "./ConfigEditor";
 import { ConfigReview } from "./ConfigReview";
 import type { Values } from "./values";
@@ -73,10 +72,6 @@ export function configCommands(connection: ConnectionView, detail: WorkloadDetai
   const { name, actions } = detail;
   const { has_flows } = connection.traits;
   const reason = (wanted: Action) => actions.find(({ action }) => action === wanted)?.reason;
-  const remove = async () => {
-    const order = { action: "delete", part: null, timeout_seconds: null } as const;
-    follow(connection.id, name, await call("act", { connection: connection.id, name, order }));
-  };
   return {
     edit: {
       label: has_flows ? "Edit YAML…" : "Edit config…",
@@ -111,16 +106,14 @@ export function configCommands(connection: ConnectionView, detail: WorkloadDetai
           has_flows ? (
             <DrainDialog connection={connection} name={name} action="delete" />
           ) : (
-            <Confirm
+            <ActionDialog
+              connection={connection}
+              name={name}
+              action="delete"
               title={`Delete ${name}?`}
               verb="Delete"
-              irreversible
-              mustType={connection.environment === "production" ? name : undefined}
-              run={remove}
-            >
-              <Target connection={connection} />
-              <WhatItDoes effect={effectOf(detail, "delete")} />
-            </Confirm>
+              onStarted={(operation) => follow(connection.id, name, operation)}
+            />
           ),
         ),
     },

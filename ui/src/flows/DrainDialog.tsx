@@ -3,17 +3,17 @@ import "./flows.css";
 import { useState } from "react";
 
 import { call } from "../api/backend";
-import type { ConnectionView, Grace } from "../api/bindings";
+import type { Confirmation, ConnectionView, Grace } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { ProblemCallout } from "../common/DataState";
 import { capitalise, offset } from "../common/format";
 import { StatusBadge } from "../common/StatusBadge";
 import { CountField, Field } from "../connections/Field";
 import { awaitResult } from "../operations/results";
 import { follow, Target } from "../repairs/Plan";
-import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
+import { useActionPreview, WhatItDoes } from "../workloads/WhatItDoes";
 
 interface GraceFieldProps {
   grace: Grace;
@@ -46,25 +46,22 @@ interface DrainDialogProps {
 export function DrainDialog({ connection, name, action }: DrainDialogProps) {
   const subject = { connection: connection.id, name };
   const flow = useBackend("flow", subject, { ...ONCE, refetchInterval: 3000 });
-  const effect = effectOf(useBackend("workload", subject).data, action);
+  const effect = useActionPreview(connection.id, name, action);
   const [grace_seconds, setGrace] = useState<number | null>(null);
   const [verb, deletes] = [capitalise(action), action === "delete"];
   const grace = deletes ? flow.data?.deletion_grace : flow.data?.pause_grace;
-  const isProduction = connection.environment === "production";
-  const run = async () => {
+  const run = async (confirmation: Confirmation) => {
     const order = { action, part: null, timeout_seconds: null, grace_seconds };
-    const operation = await call("act", { ...subject, order });
+    const operation = await call("act", { ...subject, order, confirmation });
     if (deletes) follow(connection.id, name, operation);
     else awaitResult(operation);
   };
   return (
-    <Confirm
+    <ConfirmPlan
       title={`${verb} ${name}?`}
       verb={verb}
-      irreversible={deletes || effect?.loses_data}
-      careful={deletes || isProduction || (effect?.loses_data ?? true)}
-      mustType={deletes && isProduction ? name : undefined}
-      ready={effect !== undefined && (!deletes || flow.data !== undefined)}
+      question={effect?.question}
+      ready={!deletes || flow.data !== undefined}
       run={run}
     >
       <Target connection={connection} />
@@ -83,6 +80,6 @@ export function DrainDialog({ connection, name, action }: DrainDialogProps) {
           </>
         )}
       </div>
-    </Confirm>
+    </ConfirmPlan>
   );
 }

@@ -1,11 +1,17 @@
 import { useState } from "react";
 
 import { call } from "../api/backend";
-import type { ConnectionView, ManifestDraft, ManifestPreview, Rollout } from "../api/bindings";
+import type {
+  Confirmation,
+  ConnectionView,
+  ManifestDraft,
+  ManifestPreview,
+  Rollout,
+} from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout, ProblemCallout } from "../common/DataState";
 import { Choices } from "../common/Inputs";
 import { StatusBadge } from "../common/StatusBadge";
@@ -41,24 +47,23 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
     { connection: connection.id, name: plan?.name ?? "" },
     { enabled: drains },
   ).data?.pause_grace;
-  const run = async () => {
+  const run = async (confirmation: Confirmation) => {
     if (!plan || !option) return;
     const order = {
       draft: { ...draft, replaces: plan.replaces },
       rollout: option.rollout,
       grace_seconds: drains ? graceSeconds : null,
+      confirmation,
     };
     follow(connection.id, plan.name, await call("apply_manifest", order));
   };
   const problem = error && problemOf(error);
   const verb = plan?.creates ? "Create" : recreates ? "Recreate" : "Update";
   return (
-    <Confirm
+    <ConfirmPlan
       title={`${verb} ${plan?.name ?? draft.opened ?? "it"}?`}
       verb={verb}
-      careful
-      irreversible={recreates}
-      mustType={recreates && connection.environment === "production" ? plan?.name : undefined}
+      question={option?.question}
       ready={option?.refusal === null && (recreates || plan?.changes.length !== 0)}
       wide
       unsaved={unsaved}
@@ -99,7 +104,7 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
           )}
         </>
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }
 

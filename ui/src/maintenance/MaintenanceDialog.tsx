@@ -2,7 +2,9 @@ import { useState } from "react";
 
 import { call } from "../api/backend";
 import type { ConnectionView } from "../api/bindings";
-import { usePlan } from "../bulk/selection";
+import { problemOf } from "../api/failure";
+import { ONCE, useBackend } from "../api/queries";
+import { actingOn, PlanTable, useSelection } from "../bulk/selection";
 import { Confirm } from "../common/Confirm";
 import { CountField, Field, TextField } from "../connections/Field";
 import { Target } from "../repairs/Plan";
@@ -24,12 +26,14 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
   const connection = connections.find(({ id }) => id === chosen) ?? connections[0];
   const [name, setName] = useState("");
   const [grace, setGrace] = useState<number | null>(USUAL_GRACE_SECONDS);
-  const { field, plan, acting, preview, refusal } = usePlan(connection.id, names, "pause");
+  const { field, selection, isChosen, isSettled } = useSelection(connection.id, names);
+  const preview = useBackend("preview_maintenance", { selection }, { ...ONCE, enabled: isChosen });
+  const plan = isSettled ? preview.data : undefined;
+  const acting = actingOn(plan);
   const start = async () => {
     const previewed = plan?.map(({ workload }) => workload) ?? [];
-    const selection = { connection: connection.id, names: previewed, pattern: null };
     await call("start_maintenance", {
-      selection,
+      selection: { connection: connection.id, names: previewed, pattern: null },
       name,
       grace_seconds: grace ?? USUAL_GRACE_SECONDS,
     });
@@ -42,7 +46,7 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
       wide
       hasFields
       ready={plan !== undefined}
-      refusal={refusal}
+      refusal={preview.error && problemOf(preview.error)}
       run={start}
     >
       <Target connection={connection} />
@@ -80,7 +84,7 @@ export function MaintenanceDialog({ connections, names }: MaintenanceDialogProps
           <span className="quiet">seconds</span>
         </CountField>
       )}
-      {preview}
+      <PlanTable plan={plan} isReading={preview.isFetching} />
       {connection.traits.uses_kafka && acting.length > 0 && (
         <AtStake connection={connection.id} names={acting} />
       )}

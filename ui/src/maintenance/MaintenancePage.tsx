@@ -193,7 +193,7 @@ function endCommand(connection: ConnectionView, window: WindowView, all: WindowV
     <Confirm
       title={`End ${window.name}?`}
       verb="End window"
-      careful={connection.environment === "production"}
+      careful
       run={() => call("end_maintenance", { id: window.id })}
     >
       <Target connection={connection} />

@@ -1,10 +1,16 @@
 import "./repairs.css";
 
 import { call } from "../api/backend";
-import type { ConnectionView, OffsetEdit, OffsetPreview, Shift } from "../api/bindings";
+import type {
+  Confirmation,
+  ConnectionView,
+  OffsetEdit,
+  OffsetPreview,
+  Shift,
+} from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout, ProblemCallout } from "../common/DataState";
 import { offset } from "../common/format";
 import { columnWidths } from "../common/Grid";
@@ -30,19 +36,19 @@ export function OffsetsPreview({ connection, name, edit, back }: OffsetsPreviewP
   const subject = { connection: connection.id, name };
   const plan = useBackend("preview_offsets", { ...subject, edit }, { gcTime: 0 });
   const [question, verb] = WORDING[edit.edit];
-  const run = async () => {
+  const run = async (confirmation: Confirmation) => {
     if (plan.data)
       follow(
         connection.id,
         name,
-        await call("change_offsets", { ...subject, edit: plan.data.edit }),
+        await call("change_offsets", { ...subject, edit: plan.data.edit, confirmation }),
       );
   };
   return (
-    <Confirm
+    <ConfirmPlan
       title={`${question} ${name}?`}
       verb={verb}
-      careful
+      question={plan.data?.question}
       ready={plan.isSuccess}
       wide
       unsaved={back !== undefined}
@@ -61,7 +67,7 @@ export function OffsetsPreview({ connection, name, edit, back }: OffsetsPreviewP
       ) : (
         <StatusBadge status="starting" text="Reading the offsets…" />
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }
 

@@ -15,7 +15,7 @@ import type {
 import { problemOf } from "../api/failure";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout, ProblemCallout } from "../common/DataState";
 import { count, offset, span } from "../common/format";
 import { columnWidths } from "../common/Grid";
@@ -62,19 +62,19 @@ export function RecoverDialog({ connection, name, picked }: RecoverDialogProps) 
   );
   const problem = search.problem ?? (plan.error && problemOf(plan.error));
   const finding = problem ? undefined : plan.data?.finding;
-  const losesGoodRecords = request.ranges.length > 0;
   return (
-    <Confirm
-      // Accepting a range makes this another question, whose default answer is no.
+    <ConfirmPlan
+      // Accepting a finding removes the button that had the focus, so the dialog begins anew.
       key={accepted?.kind}
       title={`Recover ${name}?`}
       verb={verbOf(request, plan.data)}
-      irreversible={losesGoodRecords}
-      careful={losesGoodRecords || connection.environment === "production"}
-      ready={plan.data !== undefined && !plan.isPlaceholderData && !problem && !finding}
+      question={plan.isPlaceholderData ? undefined : plan.data?.question}
+      ready={!problem && !finding}
       wide
       back={accepted && (() => setAccepted(undefined))}
-      run={async () => follow(connection.id, name, await call("recover", { request }))}
+      run={async (confirmation) =>
+        follow(connection.id, name, await call("recover", { request, confirmation }))
+      }
     >
       <Target connection={connection}>
         {choosesMethod ? (
@@ -105,7 +105,7 @@ export function RecoverDialog({ connection, name, picked }: RecoverDialogProps) 
           <Plan steps={plan.data.steps} notes={[...plan.data.notes, ...search.notes]} />
         </>
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }
 
@@ -134,7 +134,10 @@ function Obstacle({ finding, accept }: { finding: Finding; accept: () => void })
 
 function Summary({ plan, passesDuplicates }: { plan: RecoveryPreview; passesDuplicates: boolean }) {
   const { records, ranges, others_waiting } = plan;
-  const others = `The other ${offset(others_waiting)} will be delivered.`;
+  const others =
+    others_waiting === "0"
+      ? "No other record is waiting."
+      : `The other ${offset(others_waiting)} will be delivered.`;
   if (ranges.length > 0) {
     const all = widthOf(ranges);
     const good = records.length > 0 ? `${all - records.length} of them are` : "Most of them are";

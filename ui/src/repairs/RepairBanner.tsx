@@ -2,14 +2,21 @@ import { useMutation } from "@tanstack/react-query";
 import { LoaderCircle } from "lucide-react";
 
 import { call } from "../api/backend";
-import type { ConnectionView, Finding, OperationView, WorkloadDetail } from "../api/bindings";
+import type {
+  Confirmation,
+  ConnectionView,
+  Finding,
+  OperationView,
+  WorkloadDetail,
+} from "../api/bindings";
 import { useBackend } from "../api/queries";
 import { Button } from "../common/Button";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
 import { Badge } from "../common/StatusBadge";
 import { notifyFailure } from "../shell/toasts";
+import { useActionPreview } from "../workloads/WhatItDoes";
 import { acceptLabel } from "./findings";
 import { FoundRecords } from "./FoundRecords";
 import { follow, Target } from "./Plan";
@@ -82,32 +89,8 @@ export function LeftOnAlert({
   detail: WorkloadDetail;
 }) {
   if (!left_on && !recovery_elsewhere) return null;
-  const run = async () =>
-    follow(
-      connection.id,
-      name,
-      await call("restore_settings", { connection: connection.id, name }),
-    );
   const ask = () =>
-    openDialog(
-      <Confirm
-        title={`Restore the settings of ${name}?`}
-        verb="Restore settings"
-        careful={!left_on || connection.environment === "production"}
-        run={run}
-      >
-        <Target connection={connection} />
-        {!left_on && (
-          <p>
-            <b>If somebody is still running that recovery, this ends it.</b> Ask them first.
-          </p>
-        )}
-        <p className="wrap">
-          This undoes {left_on ?? "its settings"}, and keeps the rest of the config. If the recovery
-          stopped the connector, it starts again.
-        </p>
-      </Confirm>,
-    );
+    openDialog(<RestoreDialog connection={connection} name={name} leftOn={left_on} />);
   return (
     <div className="bar">
       <Callout tone={left_on ? "bad" : "warn"}>
@@ -128,5 +111,43 @@ export function LeftOnAlert({
         </div>
       </Callout>
     </div>
+  );
+}
+
+interface RestoreDialogProps {
+  connection: ConnectionView;
+  name: string;
+  /** With none, the settings are those of a recovery in another Penstock. */
+  leftOn: string | null;
+}
+
+function RestoreDialog({ connection, name, leftOn }: RestoreDialogProps) {
+  const question = useActionPreview(connection.id, name, "restore-settings")?.question;
+  const run = async (confirmation: Confirmation) => {
+    const operation = await call("restore_settings", {
+      connection: connection.id,
+      name,
+      confirmation,
+    });
+    follow(connection.id, name, operation);
+  };
+  return (
+    <ConfirmPlan
+      title={`Restore the settings of ${name}?`}
+      verb="Restore settings"
+      question={question}
+      run={run}
+    >
+      <Target connection={connection} />
+      {!leftOn && (
+        <p>
+          <b>If somebody is still running that recovery, this ends it.</b> Ask them first.
+        </p>
+      )}
+      <p className="wrap">
+        This undoes {leftOn ?? "its settings"}, and keeps the rest of the config. If the recovery
+        stopped the connector, it starts again.
+      </p>
+    </ConfirmPlan>
   );
 }

@@ -36,8 +36,11 @@ function NewStreamDialog({ connection }: { connection: ConnectionView }) {
       auto_pause: autoPause.trim() || null,
       not_while_subscribed,
     };
-    const order = { action: "create", part: null, timeout_seconds: null, stream } as const;
-    follow(connection.id, name, await call("act", { connection: connection.id, name, order }));
+    follow(
+      connection.id,
+      name,
+      await call("create_stream", { connection: connection.id, name, stream }),
+    );
   };
   return (
     <Confirm title="New stream" verb="Create" hasFields ready={name !== ""} run={run}>

@@ -3,15 +3,15 @@ import "./streams.css";
 import { useState } from "react";
 
 import { call } from "../api/backend";
-import type { Action, ConnectionView, WorkloadDetail } from "../api/bindings";
+import type { Action, Confirmation, ConnectionView, WorkloadDetail } from "../api/bindings";
 import { Button } from "../common/Button";
-import { Confirm } from "../common/Confirm";
+import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout } from "../common/DataState";
 import { count } from "../common/format";
 import { Checkbox, Field } from "../connections/Field";
 import { awaitResult } from "../operations/results";
 import { Target } from "../repairs/Plan";
-import { effectOf, WhatItDoes } from "../workloads/WhatItDoes";
+import { useActionPreview, WhatItDoes } from "../workloads/WhatItDoes";
 
 interface PartitionsDialogProps {
   connection: ConnectionView;
@@ -32,25 +32,28 @@ export function PartitionsDialog({
   verb,
   only,
 }: PartitionsDialogProps) {
+  const preview = useActionPreview(connection.id, detail.name, action);
   const partitions = detail.partitions ?? [];
   const possible = partitions.filter(({ takes }) => takes.includes(action)).map(({ id }) => id);
   const [chosen, choose] = useState(possible.filter((id) => only === null || only === `${id}`));
   const [resume_all, setResumeAll] = useState(false);
-  const run = async () => {
+  const run = async (confirmation: Confirmation) => {
     const order = { action, part: chosen.join(","), timeout_seconds: null, resume_all };
-    awaitResult(await call("act", { connection: connection.id, name: detail.name, order }));
+    awaitResult(
+      await call("act", { connection: connection.id, name: detail.name, order, confirmation }),
+    );
   };
   const isAll = chosen.length === possible.length;
   return (
-    <Confirm
+    <ConfirmPlan
       title={title}
       verb={verb}
-      careful={connection.environment === "production"}
+      question={preview?.question}
       ready={chosen.length > 0}
       run={run}
     >
       <Target connection={connection} />
-      <WhatItDoes effect={effectOf(detail, action)} />
+      <WhatItDoes effect={preview} />
       {action === "pause" && <Callout tone="warn">{connection.traits.pause_caveat}</Callout>}
       <Field label="Partitions">
         <div className="partition-choice" role="group" aria-label="Partitions">
@@ -87,6 +90,6 @@ export function PartitionsDialog({
           </small>
         </Field>
       )}
-    </Confirm>
+    </ConfirmPlan>
   );
 }

@@ -10,19 +10,16 @@ import {
   Undo2,
 } from "lucide-react";
 
-import { call } from "../api/backend";
 import type { Action, ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
-import { Confirm } from "../common/Confirm";
 import { Callout } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
 import { DrainDialog } from "../flows/DrainDialog";
 import { awaitResult } from "../operations/results";
-import { Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { PartitionsDialog } from "../streams/PartitionsDialog";
 import { AtStake } from "../watching/AtStake";
+import { ActionDialog } from "./ActionDialog";
 import { failedParts, groupFailures } from "./failures";
-import { effectOf, WhatItDoes } from "./WhatItDoes";
 
 interface Wording {
   label: string;
@@ -139,19 +136,17 @@ export function actionCommand(
       openDialog(<PartitionsDialog {...asked} title={question(detail.name, "")} verb={label} />);
       return;
     }
-    const order = { action, part, timeout_seconds: null };
-    const start = async () =>
-      awaitResult(await call("act", { connection: connection.id, name: detail.name, order }));
     const letsLagGrow = detail.role === "sink" && (action === "pause" || action === "stop");
     openDialog(
-      <Confirm
+      <ActionDialog
+        connection={connection}
+        name={detail.name}
+        action={action}
+        part={part}
         title={question(detail.name, part ?? "")}
         verb={label}
-        careful={connection.environment === "production"}
-        run={start}
+        onStarted={awaitResult}
       >
-        <Target connection={connection} />
-        <WhatItDoes effect={effectOf(detail, action)} />
         {action.startsWith("restart") && (
           <RestartWarnings
             detail={detail}
@@ -161,7 +156,7 @@ export function actionCommand(
         {letsLagGrow && (
           <AtStake connection={connection.id} names={[detail.name]} stopping={action === "stop"} />
         )}
-      </Confirm>,
+      </ActionDialog>,
     );
   };
   return {

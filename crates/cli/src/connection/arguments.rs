@@ -22,7 +22,12 @@ pub enum ConnectionCommand {
     /// Try a connection's servers step by step
     Test { name: String },
     /// Forget a connection and its history; the cluster is not touched
-    Remove { name: String },
+    Remove {
+        name: String,
+        /// Remove it even though a maintenance window is open on a cluster that does not answer
+        #[arg(long)]
+        yes: bool,
+    },
     /// Keep one of a connection's secrets in the keychain, read from standard input
     Secret {
         name: String,

@@ -39,9 +39,16 @@ pub async fn run(context: &Context, command: ConnectionCommand) -> Result<Exit> 
             let saved = engine.connections().await?;
             output.result(&json!({ "connections": saved }), || list(&saved));
         }
-        ConnectionCommand::Remove { name } => {
+        ConnectionCommand::Remove { name, yes } => {
             let connection = context.find(Some(&name)).await?;
-            engine.remove_connection(connection.id.clone()).await?;
+            let preview = engine.preview_removal(connection.id.clone()).await?;
+            let warn = || preview.warnings.iter().for_each(|it| remark(&format!("warning: {it}")));
+            match context.confirm(&preview.question, yes, &preview, warn) {
+                Ok(consent) => {
+                    engine.remove_connection_with(connection.id.clone(), consent).await?
+                }
+                Err(refused) => return Ok(refused),
+            }
             output
                 .result(&json!({ "removed": connection }), || line(&format!("Removed “{name}”.")));
         }

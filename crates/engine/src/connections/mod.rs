@@ -1,6 +1,7 @@
 //! Saving and removing connections.
 
 mod checkup;
+mod removal;
 mod sharing;
 mod vault;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use self::checkup::{Attempt, Check, TestResult};
+pub use self::removal::RemovalPreview;
 pub use self::sharing::{ClientConfigPreview, Shared};
 pub(crate) use self::vault::Vault;
 use crate::{Change, Engine, blocking};
@@ -103,29 +105,6 @@ impl Engine {
         }
         let engine = self.clone();
         blocking(move || engine.save(draft)).await
-    }
-
-    /// Removes the connection with its history and its secrets. The cluster is not touched.
-    pub async fn remove_connection(&self, id: String) -> Result<()> {
-        let sources = self.saved_connection(&id)?.settings.secrets;
-        // Its journal is the only record of what a running operation has to put back or finish.
-        let is_running =
-            |op: &Operation| op.unfinished_business().is_some() && op.ended_at.is_none();
-        if let Some(hold) =
-            self.holders(&id)?.into_values().find(is_running).and_then(|op| op.hold())
-        {
-            return Err(hold.refusal());
-        }
-        self.check_no_window_is_open(&id).await?;
-        self.store.remove_connection(&id)?;
-        locked(&self.sessions).remove(&id);
-        self.announce(Change::Everything);
-        let secrets = Arc::clone(&self.secrets);
-        blocking(move || {
-            sources.iter().for_each(|(slot, source)| secrets.forget(&id, slot, source));
-            Ok(())
-        })
-        .await
     }
 
     /// The draft's settings, in which each slot names where its secret is now, with the secrets that

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use penstock_model::action::Action;
 use penstock_model::maintenance::{Member, Phase, Window};
 use penstock_model::sinks::Sink;
 use penstock_model::workload::{Role, Status};
@@ -14,8 +15,9 @@ use penstock_store::{StoredWindow, new_id};
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::gate::left_running;
 use crate::session::Session;
-use crate::{Change, Engine, Selection};
+use crate::{Change, Engine, Planned, Selection};
 
 const FOLLOWED_EVERY: Duration = Duration::from_millis(100);
 
@@ -51,6 +53,15 @@ impl Engine {
             interrupted: is_orphan,
             statuses,
         })
+    }
+
+    /// What opening a window would do to each workload.
+    pub async fn preview_maintenance(&self, selection: Selection) -> Result<Vec<Planned>> {
+        let mut plan = self.plan_bulk(selection, Action::Pause, false).await?.plan;
+        for lossy in plan.iter_mut().filter(|planned| planned.is_destructive()) {
+            lossy.skipped = Some(left_running(&lossy.warning.take().unwrap_or_default()).message);
+        }
+        Ok(plan)
     }
 
     /// Opens a window in the background, and returns its id.

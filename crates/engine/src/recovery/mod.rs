@@ -3,10 +3,12 @@
 mod records;
 mod setup;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use penstock_model::action::{Action, Order};
+use penstock_model::consent::{Confirmation, Question, Risk};
 use penstock_model::converters::Checks;
 use penstock_model::offsets::{Offset, OffsetRange, RecordId, Subscription};
 use penstock_model::record::RecordView;
@@ -25,7 +27,7 @@ use crate::export::file_name;
 use crate::looks::aborted_among;
 use crate::offsets::not_a_sink;
 use crate::session::Session;
-use crate::{Engine, blocking};
+use crate::{ActionPreview, Engine, blocking};
 
 /// How much of each payload a preview shows.
 const PREVIEW_BYTES: usize = 400;
@@ -61,6 +63,7 @@ pub struct RecoveryPreview {
     pub notes: Vec<String>,
     /// What has to be accepted, or changed, before there is anything to run.
     pub finding: Option<Finding>,
+    pub question: Question,
     #[serde(skip)]
     recovery: Box<Recovery>,
 }
@@ -95,12 +98,16 @@ impl RecoveryPreview {
 
 impl Engine {
     /// Starts a recovery, and follows it in the background. Returns the operation's id.
-    pub async fn recover(&self, request: RecoveryRequest) -> Result<String> {
+    pub async fn recover(
+        &self,
+        request: RecoveryRequest,
+        confirmation: Confirmation,
+    ) -> Result<String> {
         let preview = self.preview_recovery(request.clone()).await?;
         let options = RecoveryOptions { may_ask: true, ..RecoveryOptions::default() };
         let order =
             self.recovery_order(&request.connection, &request.name, preview, options).await?;
-        self.act(request.connection, request.name, order).await
+        self.act(request.connection, request.name, order, confirmation).await
     }
 
     pub async fn preview_recovery(&self, request: RecoveryRequest) -> Result<RecoveryPreview> {
@@ -156,7 +163,9 @@ impl Engine {
         };
         let (recovery, Outline { why, steps, notes, estimated_seconds, obstacle }) =
             Recovery::plan(setup, &sink)?;
+        let order = Order { risks: risks_of(&ranges, recovery.method), ..Action::Recover.into() };
         Ok(RecoveryPreview {
+            question: ActionPreview::of(&session, session.adapter().await?, &order, &sink).question,
             records,
             ranges,
             others_waiting: Offset(all_waiting - set_aside),
@@ -231,9 +240,14 @@ impl Engine {
             Problem::invalid("The path of the file to save in is not valid Unicode.")
         })?;
         let owner = self.session(connection)?.id().to_owned();
+        let risks = risks_of(&preview.ranges, preview.method);
         let recovery =
             preview.recovery.ready(file, owner, options.timeout_seconds, options.may_ask, now);
-        Ok(Order { work: Some(Work::Recovery(Box::new(recovery))), ..Action::Recover.into() })
+        Ok(Order {
+            work: Some(Work::Recovery(Box::new(recovery))),
+            risks,
+            ..Action::Recover.into()
+        })
     }
 
     /// Says yes to what a recovery has found, whichever process follows it.
@@ -268,8 +282,19 @@ impl Engine {
         }
     }
 
-    pub async fn restore_settings(&self, connection: String, name: String) -> Result<String> {
+    pub async fn restore_settings(
+        &self,
+        connection: String,
+        name: String,
+        confirmation: Confirmation,
+    ) -> Result<String> {
         let order = self.restore_order(&connection, &name).await?;
-        self.act(connection, name, order).await
+        self.act(connection, name, order, confirmation).await
     }
+}
+
+fn risks_of(ranges: &[OffsetRange], method: Method) -> BTreeSet<Risk> {
+    let of_ranges = (!ranges.is_empty()).then_some(Risk::SetsAsideGoodRecords);
+    let of_method = (method == Method::DeadLetter).then_some(Risk::DivertsRecords);
+    of_ranges.into_iter().chain(of_method).collect()
 }

@@ -6,7 +6,7 @@ mod fetching;
 use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
-use penstock_model::action::{Action, Availability, Effect, Guard, Hold};
+use penstock_model::action::{Action, Availability, Guard, Hold};
 use penstock_model::diagnosis::Diagnosis;
 use penstock_model::offsets::Lag;
 use penstock_model::operation::Operation;
@@ -21,6 +21,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 pub use self::changes::{ListChanges, Revision, Sent};
+use crate::ActionPreview;
 use crate::Engine;
 use crate::gate::{actions_of, fitting_restart};
 use crate::live::{Live, Seen, headline};
@@ -104,7 +105,7 @@ pub struct WorkloadDetail {
     pub note: Option<String>,
     pub facts: Vec<Fact>,
     pub actions: Vec<Availability>,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<ActionPreview>,
     /// The restart that suits it now.
     pub restart: Action,
     pub own: PartView,
@@ -195,7 +196,8 @@ impl Engine {
             partitions: stream.map(|stream| streams::views(stream, &actions)),
             actions,
             effects: actions_of(adapter)
-                .map(|action| adapter.effect(action, &seen.workload))
+                .chain([Action::RestoreSettings])
+                .map(|action| ActionPreview::of(&session, adapter, &action.into(), &seen.workload))
                 .collect(),
             restart: fitting_restart(adapter, &seen.workload, &live.cluster()),
             own,

@@ -1,0 +1,79 @@
+//! Removing a connection, with its history and its secrets. The cluster is not touched.
+
+use std::sync::Arc;
+
+use penstock_model::consent::{Confirmation, Consent, Needs, Question, Risk};
+use penstock_model::maintenance::Window;
+use penstock_model::operation::Operation;
+use penstock_model::text::join;
+use penstock_model::{Result, locked};
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::{Change, Engine, blocking};
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct RemovalPreview {
+    /// What would be left undone on the cluster.
+    pub warnings: Vec<String>,
+    pub question: Question,
+}
+
+impl Engine {
+    pub async fn preview_removal(&self, id: String) -> Result<RemovalPreview> {
+        let settings = self.saved_connection(&id)?.settings;
+        // The journal is the only record of what a running operation has to put back or finish.
+        let is_running =
+            |op: &Operation| op.unfinished_business().is_some() && op.ended_at.is_none();
+        if let Some(hold) =
+            self.holders(&id)?.into_values().find(is_running).and_then(|op| op.hold())
+        {
+            return Err(hold.refusal());
+        }
+        // A window whose cluster answers has to be ended. One whose cluster is gone never can be.
+        self.check_no_window_is_open(&id).await?;
+        let windows: Vec<Window> =
+            self.store.open_windows(&id)?.into_iter().map(|open| open.window).collect();
+        let least = if windows.is_empty() { Needs::Nothing } else { Needs::Yes };
+        let risks = windows.iter().map(|it| Risk::ForgetsMaintenance { window: it.name.clone() });
+        Ok(RemovalPreview {
+            warnings: windows.iter().map(warning).collect(),
+            question: Question {
+                defaults_to_no: true,
+                is_destructive: true,
+                ..Question::new(&settings.name, least, risks.collect(), settings.environment)
+            },
+        })
+    }
+
+    pub async fn remove_connection(&self, id: String, confirmation: Confirmation) -> Result<()> {
+        self.remove_connection_with(id, confirmation.into()).await
+    }
+
+    pub async fn remove_connection_with(&self, id: String, consent: Consent) -> Result<()> {
+        self.preview_removal(id.clone()).await?.question.check(&consent)?;
+        let sources = self.saved_connection(&id)?.settings.secrets;
+        self.store.remove_connection(&id)?;
+        locked(&self.sessions).remove(&id);
+        self.announce(Change::Everything);
+        let secrets = Arc::clone(&self.secrets);
+        blocking(move || {
+            sources.iter().for_each(|(slot, source)| secrets.forget(&id, slot, source));
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn warning(window: &Window) -> String {
+    let members = window.members.iter().map(|member| member.workload.clone());
+    let paused: Vec<String> = members.filter(|name| window.holding(name).is_some()).collect();
+    let open = format!(
+        "The maintenance window “{}” is open, and its cluster does not answer.",
+        window.name
+    );
+    if paused.is_empty() {
+        return open;
+    }
+    format!("{open} Nothing will resume {}.", join(&paused))
+}

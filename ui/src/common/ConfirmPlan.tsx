@@ -1,0 +1,37 @@
+import type { Confirmation, Question } from "../api/bindings";
+import { problemOf } from "../api/failure";
+import { readPreviewsAgain } from "../api/queries";
+import { Confirm, type ConfirmProps } from "./Confirm";
+
+interface ConfirmPlanProps extends Omit<
+  ConfirmProps,
+  "irreversible" | "careful" | "mustType" | "run"
+> {
+  /** From the preview that the dialog shows. Until there is one, nothing can be confirmed. */
+  question: Question | undefined;
+  run: (confirmation: Confirmation) => Promise<unknown>;
+}
+
+/** Asks the engine's question. If the engine finds that the plan has changed, the new one is shown. */
+export function ConfirmPlan({ question, ready = true, run, ...rest }: ConfirmPlanProps) {
+  const mustType = question?.needs === "name" ? question.subject : undefined;
+  const confirm = async (typed: string) => {
+    if (!question) return;
+    try {
+      await run({ question, typed_name: mustType === undefined ? null : typed });
+    } catch (error) {
+      if (problemOf(error).code === "not-confirmed") await readPreviewsAgain();
+      throw error;
+    }
+  };
+  return (
+    <Confirm
+      {...rest}
+      irreversible={question?.is_destructive}
+      careful={question?.defaults_to_no}
+      mustType={mustType}
+      ready={ready && question !== undefined}
+      run={confirm}
+    />
+  );
+}
