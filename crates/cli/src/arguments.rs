@@ -51,35 +51,35 @@ pub enum Command {
         /// Numaflow: how long the backlog may take to drain; it is set on the pipeline, and stays
         #[arg(long, value_name = "SECONDS")]
         grace: Option<u32>,
-        /// Liftbridge: have whatever wakes one partition wake them all
+        /// Liftbridge: when one partition wakes, wake them all
         #[arg(long)]
         resume_all: bool,
-        /// Liftbridge: only the partitions that have had no message for so long, such as 24h
+        /// Liftbridge: only the partitions that have had no message for this long, such as 24h
         #[arg(long, value_name = "TIME", conflicts_with = "part")]
         idle: Option<String>,
     },
     /// Resume paused or stopped connectors
     Resume(Targets),
-    /// Stop connectors and remove their tasks; traces are kept in the journal
+    /// Stop connectors and remove their tasks; traces are kept with the operation
     Stop(Targets),
-    /// Restart the failed parts if there are any, otherwise everything
+    /// Restart what has failed, or everything if nothing has
     Restart {
         #[command(flatten)]
         targets: Targets,
-        /// Restart everything, even if only some parts have failed
+        /// Restart everything, even if only some tasks have failed
         #[arg(long, conflicts_with_all = ["part", "only_failed"])]
         whole: bool,
-        /// Restart only the failed parts, even if task health is unknown
+        /// Restart only what has failed, even if task health is unknown
         #[arg(long, conflicts_with = "part")]
         only_failed: bool,
     },
-    /// Take back a request that stands on a Kubernetes resource, and has not been carried out
+    /// Take back a request that is still waiting on a Kubernetes resource
     Withdraw { workload: String },
-    /// Have Liftbridge streams refuse publishing
+    /// Make Liftbridge streams read-only, so that they refuse new messages
     ReadOnly {
         #[command(flatten)]
         targets: Targets,
-        /// Accept it again
+        /// Make Liftbridge streams writable again
         #[arg(long)]
         off: bool,
     },
@@ -107,7 +107,7 @@ pub enum Command {
         #[arg(long)]
         id: Option<String>,
     },
-    /// Say why a connector's parts failed, or why the trace in a file did
+    /// Say why a connector or its tasks failed, or explain the trace in a file
     Diagnose(Subject),
     /// List the waiting records that a sink's converters will refuse
     FindBadRecord { workload: String },
@@ -127,16 +127,16 @@ pub enum Command {
     Report {
         #[arg(value_name = "WORKLOAD")]
         workloads: Vec<String>,
-        /// Its ending chooses the format: .html, .md or .json
+        /// The file's extension chooses the format: .html, .md or .json
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        /// Include the contents of the records that failed sinks wait at
+        /// Include the contents of the records where failed sinks stopped
         #[arg(long)]
         payloads: bool,
     },
-    /// Show or set whether a connector's failed parts are restarted by themselves
+    /// Show or set whether a failed connector or task is restarted automatically
     AutoRestart(AutoRestartArguments),
-    /// Keep watch with no window: auto-restart, record lag, and print what needs attention
+    /// Watch without the app: auto-restart, record lag, and print what needs attention
     Supervise,
     /// Pause a named set of connectors in order, and resume it later
     #[command(subcommand)]
@@ -207,13 +207,13 @@ pub struct Targets {
     /// Print which would be acted on and which skipped, and do nothing
     #[arg(long, conflicts_with = "part")]
     pub dry_run: bool,
-    /// Do not ask, as it does with --match or when data can be lost
+    /// Do not ask; otherwise Penstock asks with --match, or when data can be lost
     #[arg(long)]
     pub yes: bool,
     /// Restart one task, or act on some of a stream's partitions, such as 0,2,5-7
     #[arg(long, value_name = "ID", conflicts_with = "pattern")]
     pub part: Option<String>,
-    /// How long the cluster has to get there [default: 60; 300 on Strimzi; as long as AWS is at work]
+    /// How long to wait for the result [default: 60; 300 on Strimzi; as long as AWS is at work]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,
     /// Return once the request is sent
@@ -266,7 +266,7 @@ pub struct Read {
     /// Only records with this text in their key, value or headers
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub contains: Option<String>,
-    /// Match --contains whatever the case
+    /// Ignore upper and lower case in --contains
     #[arg(short, long, requires = "contains")]
     pub ignore_case: bool,
     /// Only records whose decoded value meets this jq condition
@@ -292,10 +292,10 @@ pub struct Recover {
     /// Add the records to this file, as JSON Lines [default: one in the data folder]
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
-    /// Set aside these offsets whole, from the sink's position on, the good records too; may be repeated
+    /// Set aside this whole range, good records too; it must start at the sink's position; may be repeated
     #[arg(long = "range", value_name = "TOPIC:PARTITION:FIRST-LAST")]
     pub ranges: Vec<OffsetRange>,
-    /// Pass, and save, the records of a failed batch whose keys the target already has
+    /// Skip, and save, the records of a failed batch whose keys the target already has
     #[arg(long)]
     pub pass_duplicates: bool,
     /// How to get past the records
@@ -322,7 +322,7 @@ pub enum RecoverMethod {
     Auto,
     /// Deliver up to each record, and move the position past it
     Step,
-    /// Tolerate errors for a while, and read each record back from a dead-letter topic
+    /// Set errors.tolerance=all for a while, and read each record back from a dead-letter topic
     DeadLetter,
 }
 

@@ -19,7 +19,7 @@ pub struct AutoRestartArguments {
     /// The connection's default, for connectors with no setting of their own
     #[arg(long, conflicts_with_all = ["workload", "inherit"])]
     default: bool,
-    /// Restart failed parts at once, then after 2, 6, 12, 20, 30, 42, 56 and 60 minutes
+    /// Restart what has failed at once, then after 2, 6, 12, 20, 30, 42, 56 and 60 minutes
     #[arg(long, group = "change")]
     enable: bool,
     /// Give up after this many restarts [default: never]
@@ -85,7 +85,7 @@ fn print(name: &str, now: &AutoRestart) {
         };
         now.next_at
             .into_iter()
-            .for_each(|at| line(&format!("The next is {when} {}.", local_time(at))));
+            .for_each(|at| line(&format!("The next restart is {when} {}.", local_time(at))));
         line(who);
     }
 }

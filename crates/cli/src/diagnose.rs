@@ -51,7 +51,7 @@ fn print_grouped(findings: &[Finding]) {
         }
     }
     if groups.is_empty() {
-        line("No part has a trace.");
+        line("There is no stack trace to diagnose.");
     }
     for (diagnosis, parts) in groups {
         let subject = if parts.is_empty() {

@@ -166,7 +166,7 @@ fn print_detail(detail: &WorkloadDetail, flow: Option<&Flow>) {
         (Some(flow), _) => manifests::print_flow(flow),
         (_, Some(partitions)) => streams::print_partitions(partitions),
         (None, None) => table(
-            ["PART", "STATE", "WORKER"],
+            ["NAME", "STATE", "WORKER"],
             detail
                 .parts()
                 .map(|part| [part.label.clone(), part.state.clone(), dash(part.worker.as_ref())]),
@@ -294,7 +294,7 @@ pub async fn report(
         || {
             line(&format!("Wrote {path}"));
             if !report.not_collected.is_empty() {
-                remark("warning: some of it could not be collected. The report says what.");
+                remark("warning: some information could not be collected. The report lists what is missing.");
             }
         },
     );

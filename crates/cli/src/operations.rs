@@ -65,7 +65,7 @@ pub async fn run(context: &Context, workload: Option<String>, id: Option<String>
         match operations.is_empty() {
             true => line("No operations yet."),
             false => table(
-                ["STARTED", "WORKLOAD", "OPERATION", "STATE", "FROM", "ID"],
+                ["STARTED", "WORKLOAD", "OPERATION", "STATE", "STARTED BY", "ID"],
                 operations.iter().map(cells),
             ),
         }
@@ -93,7 +93,7 @@ async fn catch_up(context: &Context, connection: String, workload: Option<String
     };
     let why = match tokio::time::timeout(OWN_OPERATIONS_PATIENCE, read).await {
         Ok(read) => read.err().map(|problem| problem.explained()),
-        Err(_) => Some("It did not answer in time.".to_owned()),
+        Err(_) => Some("The cluster did not answer in time.".to_owned()),
     };
     why.iter().for_each(|why| {
         remark(&format!("warning: the system's own operations may be missing. {why}"))

@@ -27,7 +27,7 @@ pub async fn next_page<T>(
             }
             page => {
                 if is_down && page.is_ok() {
-                    remark("It answers again.");
+                    remark("The cluster answers again.");
                 }
                 return page;
             }

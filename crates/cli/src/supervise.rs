@@ -24,7 +24,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
         None => None,
     };
     let connections = if only.is_some() { 1 } else { context.engine.connections().await?.len() };
-    remark(&format!("Watching {}. Interrupt to stop.", count(connections, "connection")));
+    remark(&format!("Watching {}. Press Ctrl-C to stop.", count(connections, "connection")));
     let tell = |bulletin: Bulletin| {
         for notice in bulletin.notices {
             let said = [notice.title.as_str(), &notice.body.replace('\n', ". ")].join(": ");

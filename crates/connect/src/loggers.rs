@@ -26,7 +26,7 @@ impl KeepsLogLevels for Connect {
                 Code::Unsupported,
                 "This worker does not serve its log levels here.",
             )
-            .remedy("They need Kafka Connect 2.4, and admin.listeners must not move them."));
+            .remedy("Log levels need Kafka Connect 2.4 or later, and admin.listeners must not move or disable them."));
         }
         let mut loggers: BTreeMap<String, Logger> = reply.checked()?.json()?;
         // A 4.x worker lists the root logger only once it has been set.

@@ -32,8 +32,8 @@ pub async fn send(client: &Client, name: &str, request: &Request, cluster: &Clus
         Request::Stop => needing(Feature::STOP, target.write(Method::PUT, &["stop"], None).await),
         Request::Configure { settings } => target.configure(settings, cluster).await,
         Request::Save { config: None, .. } => Err(Delivery::Refused(
-            Problem::invalid("Penstock ended before the config was sent, and stores no secret.")
-                .remedy("Save it again."),
+            Problem::invalid("Penstock exited before it sent the config, and it does not store the config's secrets.")
+                .remedy("Save the config again."),
         )),
         Request::Save { creates: true, config: Some(config), initial_state, .. } => {
             let mut body = json!({ "name": name, "config": config.exposed() });

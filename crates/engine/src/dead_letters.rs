@@ -94,7 +94,9 @@ fn notes_on_config(sink: &Workload) -> Vec<String> {
     };
     let notes = [
         (!is(CONTEXT_HEADERS, "true")).then(|| {
-            format!("With {CONTEXT_HEADERS}=true, new letters would name their error and origin.")
+            format!(
+                "With {CONTEXT_HEADERS}=true, new dead letters would name their error and origin."
+            )
         }),
         (!is("errors.tolerance", "all")).then(|| {
             "The sink does not tolerate errors, so it fails on each of these records as well."

@@ -54,7 +54,12 @@ impl Engine {
         if recent().is_none() {
             self.carry_out(connection, name, Action::ListOffsets.into()).await?;
         }
-        recent().ok_or_else(|| Problem::new(Code::Busy, "Another operation came between."))
+        recent().ok_or_else(|| {
+            Problem::new(
+                Code::Busy,
+                "Another operation ran while the offsets were being listed. Try again.",
+            )
+        })
     }
 
     /// Leaves the broker alone if the caller already knows what is wrong with it.

@@ -88,7 +88,7 @@ fn with_tls(
         // Anybody can get a certificate for some host from a public authority.
         (Verify::NoHostname, None) => {
             return Err(Problem::invalid(
-                "The host name can go unchecked only with a CA of your own.",
+                "To turn off the host name check, give the connection a CA certificate of your own.",
             )
             .at(Stage::Settings));
         }

@@ -112,10 +112,10 @@ impl Access {
             KafkaError::ClientConfig(_, said, ..) | KafkaError::ClientCreation(said) => {
                 said.clone()
             }
-            _ => "it holds a character that it cannot".to_owned(),
+            _ => "a setting has a character that is not allowed".to_owned(),
         };
         Problem::invalid(format!("Kafka's settings cannot be used: {}.", self.redactor.text(&said)))
-            .remedy("Client properties go by librdkafka's names, not Java's.")
+            .remedy("Client properties use librdkafka's names, not Java's.")
             .at(Stage::Settings)
     }
 }

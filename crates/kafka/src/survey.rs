@@ -70,7 +70,7 @@ impl Scope {
     fn new(subscription: &Subscription, positions: Positions, layout: &Layout) -> Self {
         let mut notes = Vec::new();
         let topics = subscription.topics.among(layout.topics.keys().map(String::as_str)).unwrap_or_else(|| {
-            notes.push("The subscription cannot be worked out from here, so these are the topics that the group has committed on.".to_owned());
+            notes.push("Penstock cannot tell which topics the sink subscribes to, so these are the topics that the group has committed on.".to_owned());
             let committed: BTreeSet<String> = positions.keys().map(|at| at.topic.clone()).collect();
             committed.into_iter().collect()
         });

@@ -27,7 +27,7 @@ pub fn limits(clients: &Clients, layout: &Layout, topic: &str) -> Result<TopicLi
         ),
     };
     let unknown = |why: &dyn ToString| {
-        Problem::new(Code::Forbidden, format!("Kafka did not tell the settings of “{topic}”."))
+        Problem::new(Code::Forbidden, format!("Kafka did not return the settings of “{topic}”."))
             .remedy("Ask for DescribeConfigs on the topic.")
             .detail(why.to_string())
     };

@@ -96,7 +96,7 @@ fn refusal(status: &Status, server: &str, need: Option<&Need>) -> Problem {
         {
             denial(verb, &kind.full_name(), namespace).detail(said)
         }
-        (403, None) => new(Code::Forbidden, format!("{server} forbids it: {said}.")),
+        (403, None) => new(Code::Forbidden, format!("{server} forbids the request: {said}.")),
         (404, _) => new(Code::NotFound, format!("Kubernetes says: {said}.")),
         (409, _) => new(Code::Stale, format!("Kubernetes says: {said}.")),
         (429, _) => new(Code::Throttled, format!("{server} is limiting requests.")),
@@ -104,7 +104,7 @@ fn refusal(status: &Status, server: &str, need: Option<&Need>) -> Problem {
             Code::ServerError,
             format!("{server} answered {}: {}.", status.code, clip(&said, 300)),
         ),
-        _ => new(Code::Rejected, format!("Kubernetes refused it: {said}.")),
+        _ => new(Code::Rejected, format!("Kubernetes refused the request: {said}.")),
     }
 }
 

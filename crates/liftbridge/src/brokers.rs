@@ -93,8 +93,10 @@ impl Brokers {
         let advertised = first.metadata.brokers.iter().find(|it| it.id == broker).map(address_of);
         let mut given = locked(&self.addresses).clone();
         given.retain(|address| *address != first.address && Some(address) != advertised.as_ref());
-        let failure =
-            Mutex::new(Problem::new(Code::Unreachable, "The other brokers do not list it."));
+        let failure = Mutex::new(Problem::new(
+            Code::Unreachable,
+            "The other brokers do not list that broker.",
+        ));
         let attempt = async |address: String| {
             let is_advertised = Some(&address) == advertised.as_ref();
             let met = self.meet(broker, address, stream).await;

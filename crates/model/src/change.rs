@@ -75,7 +75,7 @@ fn describe(earlier: Option<&Baseline>, now: Option<&Baseline>) -> Option<&'stat
         Some(State::Running) if moved => Some(RESUMED),
         Some(State::Paused) if moved => Some(PAUSED),
         Some(State::Stopped) if moved => Some("Stopped"),
-        _ => (earlier.failed && !now.failed).then_some("Failed parts came back"),
+        _ => (earlier.failed && !now.failed).then_some("No longer failed"),
     }
 }
 
@@ -118,6 +118,6 @@ mod tests {
     #[test]
     fn a_failed_task_that_runs_again_was_restarted() {
         let looks = [("RUNNING", "FAILED"), ("RUNNING", "RESTARTING"), ("RUNNING", "RUNNING")];
-        assert_eq!(noticed(&looks), ["Failed parts came back"]);
+        assert_eq!(noticed(&looks), ["No longer failed"]);
     }
 }

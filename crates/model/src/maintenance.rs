@@ -386,7 +386,7 @@ mod tests {
         };
         let ours = change("pause-s1", change::PAUSED);
         assert!(!member.was_taken_over(&[
-            change("x", "Failed parts came back"),
+            change("x", "No longer failed"),
             ours.clone(),
             change("y", change::PAUSED)
         ]));

@@ -19,7 +19,7 @@ const YAML_CAUSES: [(&str, &str); 7] = [
     ("anchor", "a value that starts with * or & needs quotes"),
     ("budget", "it is too large or nested too deeply"),
     ("limit", "it is too large or nested too deeply"),
-    ("expected string", "a list or a map stands where text belongs"),
+    ("expected string", "there is a list or a map where text is expected"),
 ];
 
 pub fn json_error(error: &serde_json::Error) -> String {

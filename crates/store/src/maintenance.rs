@@ -31,8 +31,11 @@ impl Store {
             )
         })?;
         is_added.then_some(()).ok_or_else(|| {
-            Problem::new(Code::InvalidState, format!("The window “{name}” is already open."))
-                .remedy("End it, or choose another name.")
+            Problem::new(
+                Code::InvalidState,
+                format!("The maintenance window “{name}” is already open."),
+            )
+            .remedy("End it, or choose another name.")
         })
     }
 
@@ -93,7 +96,10 @@ impl Store {
     pub fn window(&self, id: &str) -> Result<StoredWindow> {
         let found = self.with(|database| self.read_windows(database, "id = ?1", id))?.pop();
         found.ok_or_else(|| {
-            Problem::new(Code::NotFound, "That window's connection has been removed.")
+            Problem::new(
+                Code::NotFound,
+                "The connection of that maintenance window has been removed.",
+            )
         })
     }
 

@@ -76,7 +76,7 @@ fn summary(page: &mut Document, report: &Report) {
     let records = match report.includes_payloads {
         true => "Record contents are included, on request.",
         false => {
-            "Record contents are left out, as are quotes of them in traces where those are recognised."
+            "Record contents are left out. Where a trace quotes a record and Penstock recognises the quote, that is left out too."
         }
     };
     let Subject { system, address, environment, traits, .. } = connection;
@@ -145,7 +145,7 @@ fn state(page: &mut Document, section: &Section) {
             maybe(Code, part.worker.as_ref()),
         ]
     });
-    page.table(&["Part", "State", "Worker"], rows);
+    page.table(&["Name", "State", "Worker"], rows);
 }
 
 /// What a provider's support asks for first, in one piece that can be pasted into the case.
@@ -324,7 +324,7 @@ fn operations(page: &mut Document, operations: &[PastOperation]) {
             text(if view.outcome.is_some() { Problem } else { Quiet }, said.join(" ")),
         ]
     });
-    page.table(&["Started", "Operation", "From", "State", "Result"], rows);
+    page.table(&["Started", "Operation", "Started by", "State", "Result"], rows);
     for PastOperation { view, traces } in operations {
         for kept in traces {
             page.paragraph(

@@ -71,7 +71,10 @@ pub(crate) async fn narrowed(
                 idle.map(|(id, _)| id).filter(|id| chosen.iter().any(|it| it.id == *id)),
             );
             match still.is_empty() {
-                true => Err(Problem::new(Code::InvalidState, "Its partitions are no longer idle.")),
+                true => Err(Problem::new(
+                    Code::InvalidState,
+                    "The stream's partitions are no longer idle.",
+                )),
                 false => Ok(Order { part: Some(written(&still)), ..order.clone() }),
             }
         }

@@ -138,7 +138,7 @@ async fn first_spans(
             ));
         } else if !unset.is_empty() {
             notes.push(format!(
-                "With no such cursor, and so read from the start: {}.",
+                "Read from the start, because the cursor is not set there: {}.",
                 named(&unset)
             ));
         }

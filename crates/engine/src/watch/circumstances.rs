@@ -114,7 +114,10 @@ impl Circumstances {
         let alarm = |kind, text: String| Concern::new(kind, Severity::Alarm, text);
         let mut concerns = Vec::new();
         if let Some(left) = self.left_on(seen) {
-            concerns.push(alarm(ConcernKind::SettingsLeftOn, format!("A recovery left {left} on")));
+            concerns.push(alarm(
+                ConcernKind::SettingsLeftOn,
+                format!("A recovery left {left} in the config"),
+            ));
         }
         let elsewhere = self.recovery_elsewhere(seen);
         concerns.extend(

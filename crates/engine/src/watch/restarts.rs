@@ -85,7 +85,7 @@ impl Engine {
             let (Some(name), Some(_)) = (name, policy) else {
                 return Err(Problem::new(
                     Code::Unsupported,
-                    "This system restarts what has failed by itself, and has no default to set or to follow.",
+                    "Penstock itself does no auto-restart on this system, so the connection has no default to set or to follow.",
                 ));
             };
             return self

@@ -59,7 +59,7 @@ pub fn check(action: Action, connector: &Workload, cluster: &Cluster) -> Result<
             "A failed connector cannot be paused. Stop ends its tasks.".to_owned()
         }
         (Action::Restart, _) if has_failed => {
-            "Some parts have failed: restart those first.".to_owned()
+            "The connector or a task has failed. Restart what failed first.".to_owned()
         }
         (Action::Restart, Stopped) => "The connector is stopped. Resume starts it.".to_owned(),
         (Action::Recover, Running) => "No task has failed.".to_owned(),
@@ -109,7 +109,7 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
         Action::Create | Action::Update => {
             let edit = order.edit.clone().ok_or_else(needs_a_preview)?;
             if edit.initial_state.is_some() {
-                let remedy = "It would start at once. To have that, ask for the state running.";
+                let remedy = "On this cluster a new connector starts at once. If that is fine, choose the state running.";
                 Feature::INITIAL_STATE.check(cluster).map_err(|why| why.remedy(remedy))?;
             }
             edit.replaces.iter().try_for_each(|version| connector.config.check_version(version))?;
@@ -136,7 +136,7 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
 }
 
 pub(crate) fn needs_a_preview() -> Problem {
-    Problem::invalid("That action starts from its preview.")
+    Problem::invalid("Preview this action first, and start it from the preview.")
 }
 
 fn repair(work: Work, connector: &Workload, cluster: &Cluster, seconds: u32) -> Result<Plan> {

@@ -25,13 +25,13 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
             "The connector and all of its tasks start again from their committed offsets. A paused \
              connector stays paused."
         }
-        Action::RestartFailed => "Only the failed parts start again, from their committed offsets.",
+        Action::RestartFailed => "Only what has failed starts again, from its committed offsets.",
         Action::RestartPart => "Only this task starts again, from its committed offsets.",
         Action::Create => {
             "It starts at once, from any offsets that a connector of this name left behind."
         }
         Action::Update if matches!(connector.state(), State::Paused | State::Stopped) => {
-            "It stays as it is, so the config is unproven until it runs again."
+            "The connector is not resumed, so the new config is unproven until it runs again."
         }
         Action::Update => "The connector and its tasks restart. Their offsets are kept.",
         Action::Delete => {
@@ -43,7 +43,9 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
     let restarts = matches!(action, Action::Restart | Action::RestartFailed | Action::RestartPart);
     let ends_tasks = restarts || matches!(action, Action::Stop | Action::Update | Action::Delete);
     let wait = match ControlTopic::of(connector) {
-        Some(_) if ends_tasks => " Penstock first waits until what it has written is in the table.",
+        Some(_) if ends_tasks => {
+            " Penstock first waits until the sink has committed its rows to the table."
+        }
         _ => "",
     };
     let warning = restarts.then(|| rewrite_warning(connector)).flatten();

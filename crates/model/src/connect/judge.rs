@@ -76,8 +76,10 @@ impl Case<'_> {
             return self.waiting(&late);
         }
         let erased = self.before.all_parts().any(|part| part.error.is_some());
-        let note =
-            erased.then(|| "It had failed. The traces are kept with this operation.".to_owned());
+        let note = erased.then(|| {
+            "The connector or a task had failed. The traces are kept with this operation."
+                .to_owned()
+        });
         reached("The connector is stopped, with no tasks left".into(), SignedDuration::ZERO, note)
     }
 
@@ -134,7 +136,7 @@ impl Case<'_> {
         let state = &self.now.own.state;
         if self.step.moved && *state == State::Stopped && self.now.parts.is_empty() {
             let message = "Something else stopped the connector as it was starting.".to_owned();
-            let advice = "It was left so. Find out what stopped it before you retry.";
+            let advice = "Penstock left it stopped. Find out what stopped it before you retry.";
             let failure = Failure::new(Outcome::Partial, "ChangedOutside", message, advice);
             let summary = "The connector is STOPPED again".to_owned();
             return Judgement { verdict: Verdict::Failed(failure), summary, hold: STAY_UP };
@@ -193,7 +195,7 @@ impl Case<'_> {
             return reached("Waiting for tasks to appear".into(), TASKS_APPEAR, Some(note));
         }
 
-        let summary = format!("Up; checking that it stays so for {} s", STAY_UP.as_secs());
+        let summary = format!("Started; checking that it stays up for {} s", STAY_UP.as_secs());
         reached(summary, STAY_UP, note)
     }
 

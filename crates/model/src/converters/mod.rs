@@ -86,7 +86,7 @@ impl Fault {
     #[must_use]
     pub fn if_aborted(self) -> Self {
         Self::forecast(format!(
-            "{}. Its transaction was not committed, so a worker with isolation.level=read_committed passes it",
+            "{}. Its transaction was not committed, so a worker with isolation.level=read_committed skips it",
             self.reason
         ))
     }
@@ -144,7 +144,7 @@ impl Checks {
                 "The {field} is checked with this connection's schema registry, which is taken to be the one that {name} uses."
             )),
             Converter::Framed(name, _) => Some(format!(
-                "{name} is checked only for its frame. With a schema registry in the connection, the {field} is checked against its schema too."
+                "For {name}, Penstock checks only for a zero byte and a schema id at the start. With a schema registry in the connection, the {field} is checked against its schema too."
             )),
             Converter::Unknown => Some(format!(
                 "The {field} converter is set on the worker, or is one that Penstock does not know, so {field}s are not checked."

@@ -33,7 +33,9 @@ fn a_registry_converter_is_checked_for_its_frame_and_says_so() {
             .reason
             .starts_with("AvroConverter cannot read the value")
     );
-    assert!(checks.notes().iter().any(|note| note.contains("only for its frame")));
+    assert!(
+        checks.notes().iter().any(|note| note.contains("only for a zero byte and a schema id"))
+    );
 }
 
 #[test]

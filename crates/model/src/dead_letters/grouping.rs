@@ -70,7 +70,7 @@ impl<'a> Grouping<'a> {
         let Context { origin, task, stage, class, trace, .. } = context.unwrap_or_default();
         let error = trace.as_ref().map(|trace| trace.root_cause(&self.redactor));
         let headline = match trace.as_ref().zip(error.as_ref()) {
-            None => "The letter does not say why it failed".to_owned(),
+            None => "The dead letter does not say why it failed".to_owned(),
             Some((trace, error)) => {
                 let kind = PARTICULARS.replace_all(error, "…").into_owned();
                 let diagnosed = |kind: &String| match diagnose(trace, &self.sink.config) {

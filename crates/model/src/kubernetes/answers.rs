@@ -25,12 +25,12 @@ fn not_confirmed(step: &Step, why: &str) -> Failure {
     let (outcome, advice) = match step.undo {
         Some(_) => (
             Outcome::Unconfirmed,
-            "The request stands on the resource, and can still take effect. Penstock keeps \
+            "The request is still on the resource, and can still take effect. Penstock keeps \
              checking. Withdraw it if it is no longer wanted.",
         ),
         None => (
             Outcome::Partial,
-            "The request was written to the resource. Check it, once that is put right.",
+            "The request was written to the resource. Fix the cause, then check the resource.",
         ),
     };
     Failure::new(outcome, "ControllerDidNotAnswer", message, advice)

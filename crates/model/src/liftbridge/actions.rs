@@ -12,7 +12,7 @@ const DEADLINE_SECONDS: u32 = 60;
 /// Beyond [`Action::ALL`].
 pub const ACTIONS: [Action; 2] = [Action::SetReadOnly, Action::ClearReadOnly];
 
-pub const PAUSE_CAVEAT: &str = "A pause does not hold producers back: a publish through the API \
+pub const PAUSE_CAVEAT: &str = "A pause does not stop producers: a publish through the API \
     wakes the partition. Messages sent straight to NATS meanwhile are not stored.";
 
 pub fn check(action: Action, workload: &Workload) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn check(action: Action, workload: &Workload) -> Result<()> {
         Action::Delete => Ok(()),
         _ if stream.partitions.iter().any(|it| it.takes(action)) => Ok(()),
         _ if stream.partitions.iter().any(|it| it.status == Status::Unknown) => {
-            refuse("The state of the partitions that it could change is unknown.")
+            refuse("The state of the partitions that this action could change is unknown.")
         }
         _ => refuse(&format!("No partition is {}.", wanted_by(action))),
     }
@@ -62,11 +62,14 @@ pub fn effect(action: Action, workload: &Workload) -> Effect {
             "Each partition closes its log and frees its resources. Its messages are kept, and its \
              subscriptions end.",
             (!read_only.is_empty()).then(|| {
-                format!("If anything but Penstock wakes {}, read-only lapses.", named(&read_only))
+                format!(
+                    "If anything but Penstock wakes {}, the read-only setting is lost.",
+                    named(&read_only)
+                )
             }),
         ),
         Action::Resume => (
-            "Nothing is written, and what is read-only is made so again as it wakes. If the last \
+            "No message is written. A read-only partition is set read-only again as it wakes. If the last \
              pause had ResumeAll, every paused partition wakes.",
             None,
         ),
@@ -126,7 +129,8 @@ pub fn plan(order: &Order, workload: &Workload) -> Result<Plan> {
                     title,
                     ..step(Request::SetReadOnly { parts: guarded, on: true })
                 });
-                let advice = format!("Check {them}, and set read-only again if it has lapsed.");
+                let advice =
+                    format!("Check {them}, and set read-only again if that setting was lost.");
                 steps.iter_mut().for_each(|step| step.if_it_fails = Some(advice.clone()));
             }
             Plan::of_steps(Kind::Resume, format!("Resume {them}"), steps)
@@ -148,7 +152,7 @@ fn targets<'a>(order: &Order, stream: &'a Stream) -> Result<Vec<&'a Partition>> 
     }
     chosen.retain(|it| it.takes(order.action));
     if chosen.is_empty() {
-        let message = format!("No partition that is chosen is {}.", wanted_by(order.action));
+        let message = format!("None of the chosen partitions is {}.", wanted_by(order.action));
         return Err(Problem::new(Code::InvalidState, message));
     }
     Ok(chosen)

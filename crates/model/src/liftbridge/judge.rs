@@ -34,7 +34,7 @@ pub fn judge(step: &Step, before: &Observation, now: &Workload) -> Judgement {
                 Judgement::reached(format!("Now {word}: {}", named(parts)), None)
             })
         }
-        Request::Delete => listed(!is_there, "It is gone", "The cluster still lists it."),
+        Request::Delete => listed(!is_there, "The stream is gone", "The cluster still lists it."),
         _ => listed(is_there, "The cluster lists it", "The cluster does not list it."),
     }
 }
@@ -98,7 +98,7 @@ fn short_of(wanted: Status, stream: &Stream, marks: &[Mark]) -> (Vec<i32>, Vec<i
 fn waiting(stream: &Stream, left: &[i32], asked: usize, word: &str) -> Option<Judgement> {
     let unknown = left.iter().find_map(|id| stream.partition(*id)?.why_unknown.as_deref());
     let message =
-        format!("Not seen to be {word}: {}. {}", named(left), unknown.unwrap_or_default());
+        format!("Not confirmed as {word}: {}. {}", named(left), unknown.unwrap_or_default());
     let message = message.trim_end().to_owned();
     let failure = match left.len() {
         0 => return None,

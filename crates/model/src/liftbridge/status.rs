@@ -34,7 +34,7 @@ pub fn health(workload: &Workload) -> Health {
             about(behind, "a replica is out of sync"),
             about(
                 lapsed,
-                "read-only has lapsed, as it does on waking and on some restarts. Set it again",
+                "the read-only setting was lost, which happens on waking and on some restarts. Set it again",
             ),
         ]);
     let concern =
@@ -55,7 +55,7 @@ pub fn facts(workload: &Workload) -> Vec<Fact> {
     let stream = stream_of(workload);
     let timeline = match stream.events {
         Some(_) => "From the activity stream",
-        None => "From comparing looks, since no activity stream can be read",
+        None => "Found by polling, since no activity stream can be read",
     };
     Fact::all([
         ("Subject", Some(stream.subject.clone()), false),

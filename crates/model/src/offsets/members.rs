@@ -31,7 +31,7 @@ pub fn assign_tasks(
         return None;
     }
     let reason = if !tasks.is_empty() {
-        return Some("The group's members have client ids that do not name a task.".to_owned());
+        return Some("Penstock cannot match the group's members to tasks, because their client ids name no task.".to_owned());
     } else if !members.is_empty() {
         "the group is rebalancing"
     } else if *sink.state() == State::Stopped {

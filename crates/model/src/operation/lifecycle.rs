@@ -51,7 +51,7 @@ impl Operation {
             remote: None,
             control_topic: ControlTopic::of(workload),
         };
-        operation.log("Checked the state and wrote the journal", now);
+        operation.log("Checked the state and recorded the operation", now);
         operation.start_next_step(now);
         operation
     }
@@ -130,7 +130,7 @@ impl Operation {
     }
 
     pub fn adopted(&mut self, now: Timestamp) {
-        const TEXT: &str = "Picked up after the process that followed it had ended";
+        const TEXT: &str = "Taken over, because the Penstock that ran this operation had exited";
         self.pick_up(now);
         if !self.timeline.iter().any(|entry| entry.text == TEXT) {
             self.log(TEXT, now);
@@ -221,7 +221,9 @@ impl Operation {
         if step.phase == Phase::Unsent {
             let (was, is) = (&before.own.state, &current.own.state);
             let why = if is != was && is.is_chosen() && was.is_chosen() {
-                format!("Something else made it {is} before the cluster took the request.")
+                format!(
+                    "Something else changed the state to {is} before the cluster took the request."
+                )
             } else if overdue {
                 "The cluster did not take the request before the deadline.".to_owned()
             } else {
@@ -267,7 +269,7 @@ impl Operation {
                     && failure.outcome != Outcome::Unconfirmed
                 {
                     failure.advice = format!(
-                        "Nothing was watching at the time, so the {noun} may have worked and been \
+                        "Penstock was not watching at the time, so the {noun} may have worked and been \
                          undone since. Check the state before you retry."
                     );
                 }

@@ -122,7 +122,7 @@ pub enum Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::User => "Window",
+            Self::User => "App",
             Self::Cli => "Command line",
             Self::AutoRestart => "Auto-restart",
             Self::Outside => "Outside Penstock",
@@ -292,7 +292,9 @@ impl Operation {
     ) -> Self {
         let at = change.at.unwrap_or(now);
         let source = match change.at {
-            Some(_) => "It is from the system's own record, which names nobody.",
+            Some(_) => {
+                "This comes from the system's own history, which does not say who made the change."
+            }
             None => "The time is when Penstock noticed, not when it happened.",
         };
         Self {

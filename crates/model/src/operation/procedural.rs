@@ -44,7 +44,7 @@ impl Operation {
         }
         self.steps.retain(|step| step.phase != Phase::Unsent);
         if let Some(procedure) = &mut self.procedure {
-            let message = "It was cancelled.".to_owned();
+            let message = "The operation was cancelled.".to_owned();
             procedure.give_up(Failure::new(
                 Outcome::Unchanged,
                 "Cancelled",
@@ -87,11 +87,11 @@ impl Operation {
             let risk = match self.kind {
                 _ if self.ended_at.is_some() => return None,
                 Kind::Recreate => "It may be paused or deleted",
-                Kind::Resume if guards => "Read-only may have lapsed",
+                Kind::Resume if guards => "The read-only setting may have been lost",
                 _ => return None,
             };
             return Some(format!(
-                "{risk}. The app, or any action on it, finishes the {}.",
+                "{risk}. Open the app, or run any action on it, to finish the {}.",
                 self.kind.noun()
             ));
         };
@@ -100,8 +100,8 @@ impl Operation {
             false => format!(", or still have {}", procedure.borrowed),
         };
         Some(format!(
-            "The connector may be stopped{settings}. The app, or any action on this connector, \
-             finishes the {} or rolls it back.",
+            "The connector may be stopped{settings}. Open the app, or run any action on this \
+             connector, to finish the {} or roll it back.",
             self.kind.noun()
         ))
     }

@@ -70,8 +70,9 @@ fn listed(look: &Look) -> Judgement {
 /// compare, however long it waits.
 fn cannot_tell() -> Judgement {
     let message =
-        "Penstock ended while it sent a new secret, and cannot tell whether it was saved.";
-    let failure = Failure::new(Outcome::Partial, "NotReadBack", message.into(), "Save it again.");
+        "Penstock exited while it was sending a new secret, and cannot tell whether it was saved.";
+    let failure =
+        Failure::new(Outcome::Partial, "NotReadBack", message.into(), "Save the config again.");
     Judgement::at_once(Verdict::Failed(failure), "Reading back the config")
 }
 

@@ -70,7 +70,7 @@ fn by_group(step: &Step, look: &Look, up: Judgement) -> Judgement {
     let Some(members) = &look.members else {
         return waiting_out(
             UNSEEN_JOIN,
-            "Up; waiting long enough for the tasks to be given partitions",
+            "Started; waiting long enough for the tasks to be given partitions",
             "Its consumer group could not be seen, so the tasks were only seen to stay RUNNING.",
         );
     };
@@ -82,7 +82,7 @@ fn by_group(step: &Step, look: &Look, up: Judgement) -> Judgement {
             _ => format!("tasks {} have", join(&absent)),
         };
         let message = format!(
-            "After {} s the connector reads RUNNING, but {tasks} not joined the consumer group.",
+            "After {} s the connector says RUNNING, but {tasks} not joined the consumer group.",
             step.timeout_seconds
         );
         let advice =

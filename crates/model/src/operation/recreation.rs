@@ -15,7 +15,7 @@ impl Operation {
             return;
         }
         match self.deletion() {
-            Some(Step { phase: Phase::Unsent, .. }) => self.stop_short("Penstock ended", now),
+            Some(Step { phase: Phase::Unsent, .. }) => self.stop_short("Penstock exited", now),
             // It may have arrived, and is not sent again.
             Some(step @ Step { phase: Phase::Sending, .. }) => step.phase = Phase::Unclear,
             _ => {}
@@ -38,9 +38,8 @@ impl Operation {
     }
 
     fn stop_short(&mut self, why: &str, now: Timestamp) {
-        let message = format!("{why}, so the recreation stopped short of the deletion.");
-        let advice =
-            "Nothing was deleted, but it may be paused. Resume it, or apply the spec again.";
+        let message = format!("{why}, so the recreation stopped before the deletion.");
+        let advice = "Nothing was deleted, but the pipeline may be paused. Resume it, or apply the spec again.";
         self.fail(Failure::new(Outcome::Partial, "NotRecreated", message, advice), now);
     }
 }

@@ -242,7 +242,7 @@ fn an_orphaned_pause_is_sent_again_only_inside_its_deadline() {
     let mut days_later = orphan(Action::Pause, "RUNNING", &[]);
     assert_eq!(days_later.sees(300_000_000, "RUNNING", &[]), "PAUSE_FAILED");
     assert_eq!(days_later.failed_with().0, Outcome::Unchanged);
-    assert!(days_later.failure.unwrap().advice.contains("Nothing was watching"));
+    assert!(days_later.failure.unwrap().advice.contains("Penstock was not watching"));
 }
 
 #[test]

@@ -27,7 +27,7 @@ impl Operation {
         let last = self.steps.last().filter(|_| self.kind != Kind::Withdraw)?;
         matches!(last.request, Request::Withdraw { .. }).then(|| {
             let message = format!("The {} was withdrawn.", self.kind.noun());
-            let advice = "The resource asks for what it did before. It is safe to start again.";
+            let advice = "The resource is as it was before the request. It is safe to start again.";
             Failure::new(Outcome::Unchanged, "Withdrawn", message, advice)
         })
     }

@@ -23,7 +23,7 @@ impl Procedure {
             return Some(one(stop("Stopping the connector, to put its settings back")));
         }
         // Settling needs a look of its own.
-        must_settle.then(|| Move::Wait("Taking stock".into()))
+        must_settle.then(|| Move::Wait("Checking what was done so far".into()))
     }
 
     pub(super) fn settle(&mut self, look: &Look, now: Timestamp) -> Option<Move> {
@@ -40,7 +40,7 @@ impl Procedure {
             {
                 failure.outcome = Outcome::Partial;
                 failure.advice += &format!(
-                    " Its account may be incomplete, so read the Dead letters tab and the offsets. {}",
+                    " The list of records may be incomplete, so read the Dead letters tab and the offsets. {}",
                     unsettled.error_info.message
                 );
             }
@@ -167,7 +167,7 @@ impl Procedure {
             true => (
                 format!("The config is back, but the tasks kept {left}. {why}"),
                 format!(
-                    "It is {is}. Its tasks must start afresh: resume it from STOPPED, or restart it."
+                    "The connector is {is}. Its tasks must start afresh: resume it from STOPPED, or restart it."
                 ),
             ),
             false => (

@@ -277,7 +277,8 @@ impl Procedure {
         if self.is_anothers_doing(is) {
             (self.ours, self.return_to) = (vec![is.clone()], is.clone());
             let message = format!("Something else made the connector {is} meanwhile.");
-            let advice = "It was left so. Find out what changed it before you retry.";
+            let advice =
+                "Penstock left it in that state. Find out what changed it before you retry.";
             let failure = Failure::new(Outcome::Unchanged, "ChangedOutside", message, advice);
             match self.stage {
                 Stage::Work | Stage::LastLook => self.give_up(failure),
@@ -296,7 +297,8 @@ impl Procedure {
             (_, Stage::LastLook) => Turn::Failed(Failure::new(
                 Outcome::Unchanged,
                 "Interrupted",
-                "It was interrupted for too long to carry on, and was rolled back.".into(),
+                "The operation was interrupted for too long to carry on, and was rolled back."
+                    .into(),
                 "Preview it again.",
             )),
             (Work::Offsets(change), _) => change.advance(&scene),
@@ -329,12 +331,12 @@ impl Procedure {
                 Ok(Some(Move::Wait(format!("{why} Still checking").trim_start().to_owned())))
             }
             Turn::Blind => {
-                let message = format!("It could not be followed. {why}");
+                let message = format!("Penstock could not check the progress. {why}");
                 Err(Failure::new(
                     Outcome::Unchanged,
                     "NotFollowed",
                     message,
-                    "Retry once that works.",
+                    "Fix that, then retry.",
                 ))
             }
         }

@@ -50,7 +50,10 @@ impl Marker {
     }
 
     pub fn refusal(&self) -> Problem {
-        let message = format!("A recovery has had this connector since {}.", utc(self.since));
+        let message = format!(
+            "A recovery of this connector began at {}, and has not ended.",
+            utc(self.since)
+        );
         Problem::new(Code::Busy, message).remedy(
             "Wait for it to end. If nobody is running it any more, use Restore settings, or recover --restore.",
         )

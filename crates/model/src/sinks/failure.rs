@@ -189,7 +189,8 @@ impl TaskFailure {
         };
         let redactor = crate::redact::Redactor::for_config(config);
         Self {
-            error: trace.map_or("It left no trace.".to_owned(), |it| it.root_cause(&redactor)),
+            error: trace
+                .map_or("There is no stack trace.".to_owned(), |it| it.root_cause(&redactor)),
             other_errors: Vec::new(),
             stage,
             blame,

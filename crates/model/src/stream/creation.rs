@@ -67,7 +67,8 @@ impl NewStream {
     /// `None` is a stream that was created elsewhere.
     pub fn auto_pause_fact(created: Option<&Self>) -> Fact {
         let described = |it: &Self| {
-            let unless = if it.not_while_subscribed { ", not while subscribed to" } else { "" };
+            let unless =
+                if it.not_while_subscribed { ", but not while it has subscribers" } else { "" };
             match it.auto_pause_time().ok().flatten() {
                 Some(SignedDuration::ZERO) => "Never, as created here".to_owned(),
                 Some(time) => format!("After {time:#} idle{unless}, as created here"),

@@ -153,14 +153,18 @@ impl Standing {
             Self::Off => "Auto-restart is off.",
             Self::Watching => "Nothing has failed.",
             Self::Due => "A restart is due now.",
-            Self::Waiting => "It has failed, and waits for its next restart.",
+            Self::Waiting => {
+                "The connector or a task has failed, and is waiting for its next restart."
+            }
             Self::UsedUp => "The restarts are used up. A manual restart is needed.",
             Self::WouldNotHelp => "The diagnosis does not say that a restart can help.",
-            Self::Resting => "It is paused or stopped, so it is left alone.",
-            Self::ReadOnly => "The connection is read-only, so it is left alone.",
-            Self::InMaintenance => "It is in a maintenance window, so it is left alone.",
+            Self::Resting => "The connector is paused or stopped, so it is not restarted.",
+            Self::ReadOnly => "The connection is read-only, so the connector is not restarted.",
+            Self::InMaintenance => {
+                "The connector is in a maintenance window, so it is not restarted."
+            }
             Self::Busy => "An operation is under way.",
-            Self::Stale => "Its state is out of date, so it is left alone.",
+            Self::Stale => "The connector's state is out of date, so it is not restarted.",
         }
     }
 }

@@ -125,7 +125,7 @@ impl Forecast {
             })
             .collect();
         if rows.is_empty() {
-            notes.push("What it has left to read cannot be told from here.".into());
+            notes.push("Penstock cannot tell what the sink has left to read.".into());
         }
         if rows.iter().any(|row| row.position.is_none() && first_unread(row).is_some()) {
             notes.push(
@@ -140,7 +140,7 @@ impl Forecast {
         }
         if empty.is_some() && facts.offsets_retention.is_none() {
             notes.push(
-                "The broker did not tell offsets.retention.minutes, so 7 days is assumed.".into(),
+                "The broker did not report offsets.retention.minutes, so 7 days is assumed.".into(),
             );
         }
 

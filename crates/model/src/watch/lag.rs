@@ -155,7 +155,7 @@ impl Outlook {
             Self::CaughtUp => "Caught up".to_owned(),
             Self::CatchesUpIn(time) => format!("Catches up in about {}", span(time)),
             Self::Growing => "Falling behind".to_owned(),
-            Self::Steady => "Neither gaining nor losing".to_owned(),
+            Self::Steady => "Lag is steady".to_owned(),
         }
     }
 }

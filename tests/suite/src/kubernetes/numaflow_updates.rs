@@ -46,7 +46,7 @@ async fn edited_yaml_is_applied_in_place_with_its_secrets_and_its_pause_kept() -
     for (text, words) in [
         (
             yaml.replace("pauseGracePeriodSeconds", "pauseGrace"),
-            "refused it: strict decoding error: unknown field",
+            "refused the request: strict decoding error: unknown field",
         ),
         (yaml.replace("DB_PASSWORD", "API_TOKEN"), "cannot be saved as it is"),
         (yaml.replace("namespace: in-place", "namespace: elsewhere"), "does not cover"),

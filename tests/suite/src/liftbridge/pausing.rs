@@ -88,7 +88,7 @@ async fn read_only_stays_in_force_through_a_resume_and_a_lapse_is_told() -> Resu
     assert_eq!(site.shown("read_only").await?, json!(["lapsed", "on", "off"]));
     assert_says(
         &json!(site.cli.concern(site.name, "unhealthy").await?),
-        "Partition 0: read-only has lapsed",
+        "Partition 0: the read-only setting was lost",
     );
     site.act("read-only", &["--part", "0"]).await?;
     assert!(refuses(0).await);
@@ -122,7 +122,10 @@ async fn auto_pause_is_set_at_creation_and_remembered_for_that_stream_alone() ->
     site.act("create-stream", &["--auto-pause", "5s", "--not-while-subscribed"]).await?;
     site.has_states("p").await?;
     assert_eq!(site.timeline().await?[0], "Paused partition 0");
-    assert_eq!(auto_pause(&site).await?, "After 5s idle, not while subscribed to, as created here");
+    assert_eq!(
+        auto_pause(&site).await?,
+        "After 5s idle, but not while it has subscribers, as created here"
+    );
 
     site.cluster.call("DeleteStream", json!({ "stream": site.name })).await?;
     site.cluster.create(site.name, 1).await?;

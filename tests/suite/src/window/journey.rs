@@ -119,7 +119,7 @@ async fn an_operation_survives_the_app_being_killed() -> Result<()> {
     window.jump_to("app-killed").await?;
     window.press(&["3"])?;
     window.see(OPERATIONS, "PAUSE_COMPLETE").await?;
-    window.see(OPERATIONS, "Picked up after").await?;
+    window.see(OPERATIONS, "Taken over, because").await?;
     window.act("Resume").await?;
     window.see(OPERATIONS, "RESUME_COMPLETE").await
 }

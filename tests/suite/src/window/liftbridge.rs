@@ -25,7 +25,7 @@ async fn a_stream_is_created_paused_in_part_woken_and_read() -> Result<()> {
     window.click("Not while there are subscribers").await?;
     window.click("Create").await?;
     window.see(OPERATIONS, "CREATE_COMPLETE").await?;
-    window.see(".summary", "After 2h idle, not while subscribed to").await?;
+    window.see(".summary", "After 2h idle, but not while it has subscribers").await?;
     cluster.publish("windows", 2, "<b>asleep</b>").await?;
 
     window.see_button("Pause", None).await?;

@@ -323,7 +323,7 @@ impl Recovery {
         let topic = self.dead_letters.as_ref()?;
         if !self.strays.ranges.is_empty() {
             let message = format!(
-                "Tolerance also diverted {}, which nobody previewed.",
+                "The sink also sent {} to the dead-letter topic. The preview did not show that.",
                 names(&self.strays.ranges)
             );
             let advice = "Each is in the saved file. The Dead letters tab says why it failed.";
@@ -336,7 +336,7 @@ impl Recovery {
         let unfit = self.audit.iter().flat_map(|audit| &audit.unfit);
         let missing: Vec<&RecordId> = unlettered.chain(unfit).collect();
         let message = format!(
-            "The sink passed {} with no letter in “{}”. Either it took the record, or the topic refused the letter, as it does one that is too large.",
+            "The sink passed {} with no dead letter in “{}”. Either the sink accepted the record, or the topic refused the dead letter, for example because it was too large.",
             names(&missing),
             topic.topic
         );
@@ -390,7 +390,7 @@ impl Recovery {
         let waiting_again: Vec<_> =
             self.strays.ranges.iter().flat_map(|it| it.without(&set_aside)).collect();
         if !waiting_again.is_empty() {
-            let records = count(width(&waiting_again), "diverted record");
+            let records = count(width(&waiting_again), "dead-lettered record");
             let unless =
                 if self.commits.is_none() { ", unless it keeps its own offsets" } else { "" };
             sentences.push(format!("The sink will read {records} again{unless}."));

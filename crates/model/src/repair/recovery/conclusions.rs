@@ -186,10 +186,10 @@ impl Recovery {
             return Continue(true);
         }
         let message = format!(
-            "The sink failed, and wrote no letter to “{}”, so tolerance would drop the record. {}",
+            "The sink failed, and wrote no dead letter to “{}”, so errors.tolerance=all would drop the record. {}",
             topic.topic, failure.error
         );
-        let advice = "Let the workers create that topic and write to it, and see that it takes a record of this size.";
+        let advice = "Let the workers create that topic and write to it, and check that it accepts a record of this size.";
         fail("DeadLetterMissing", message, advice).map_continue(|()| true)
     }
 
@@ -462,6 +462,6 @@ impl Recovery {
 }
 
 fn not_a_record(failure: &TaskFailure) -> Rule {
-    let message = format!("The sink failed, and not on a record: {}", failure.error);
+    let message = format!("The sink failed, but not on a record: {}", failure.error);
     fail("FailedForAnotherReason", message, "Fix that, then restart it or recover again.")
 }

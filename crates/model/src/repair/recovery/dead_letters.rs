@@ -103,7 +103,7 @@ impl DeadLetterTopic {
         match topic_of(&sink.config) {
             Some(own) if own.contains("${") => {
                 return Err(unusable(
-                    "Only the worker can tell this sink's dead-letter topic, so it cannot be followed.",
+                    "This sink's dead-letter topic is a ${…} reference that only the worker can resolve, so Penstock cannot read the topic.",
                 ));
             }
             Some(own) => return Ok(own.to_owned()),
@@ -270,7 +270,7 @@ impl Recovery {
             return Break(self.ask_about_strays(scene));
         }
         let message = format!(
-            "Tolerance diverted {} that nobody previewed, so it was stopped: {}. {error}",
+            "The sink sent {} that the preview did not show to the dead-letter topic, so the recovery was stopped: {}. {error}",
             count(diverted as usize, "record"),
             names(ranges)
         );
@@ -295,7 +295,7 @@ impl Recovery {
             let OffsetRange { at, from, .. } = &of_partition[0];
             let again = OffsetRange::new(at.clone(), from.0..self.ledger.position(at));
             again.without(&diverted).into_iter().for_each(|it| self.ledger.note_maybe_written(it));
-            self.rewind(at, from.0, "that is the first record that was diverted with no preview");
+            self.rewind(at, from.0, "that is the first dead letter that the preview did not show");
         }
     }
 }

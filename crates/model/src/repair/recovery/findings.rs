@@ -117,7 +117,7 @@ impl Recovery {
         let Some(finding) = &self.finding else { return Turn::Done };
         let waited = now.duration_since(finding.waiting_since.unwrap_or(now));
         match self.may_ask && waited < ANSWER_TIMEOUT {
-            true => Turn::Wait(format!("{} Waiting for a yes", finding.message)),
+            true => Turn::Wait(format!("{} Waiting for you to confirm", finding.message)),
             false => Turn::Failed(finding.as_failure()),
         }
     }
@@ -152,7 +152,7 @@ impl Recovery {
         self.found.clear();
         self.fruitless_rounds = 0;
         self.returns = 0;
-        Some(format!("{message} Told to go on"))
+        Some(format!("{message} You chose to go on"))
     }
 
     pub(super) fn ask_about_found(&mut self, scene: &Scene) -> Rule {
@@ -171,7 +171,7 @@ impl Recovery {
             true => (
                 FindingKind::Unsure,
                 format!(
-                    "The sink fails at {} or after it. Penstock has no profile of this sink, and cannot tell whether it holds records back.",
+                    "The sink fails at {} or after it. Penstock does not know this kind of sink, and cannot tell whether it holds records back.",
                     names(&records)
                 ),
             ),
@@ -180,8 +180,9 @@ impl Recovery {
             }
         };
         let them = if records.len() == 1 { "it" } else { "them" };
-        let mut advice =
-            format!("Going on saves {them} to a file, sets {them} aside, and delivers the rest.");
+        let mut advice = format!(
+            "If you go on, Penstock saves {them} to a file, sets {them} aside, and delivers the rest."
+        );
         if is_trial {
             advice +=
                 &format!(" If the sink still fails in the same way, Penstock puts {them} back.");
@@ -197,7 +198,7 @@ impl Recovery {
             thousands(records.len() as i64),
             names(&records)
         );
-        let advice = "They are saved. Going on sets them aside too. Otherwise the position goes back to \
+        let advice = "They are saved. If you go on, Penstock sets them aside too. Otherwise the position goes back to \
             the first of them, and what the sink has written since is written again.";
         let finding =
             Finding::new(FindingKind::Found, "UnpreviewedDeadLetter", message, advice.into());
@@ -215,7 +216,7 @@ impl Recovery {
             "The sink is stuck at {}, and Penstock cannot tell which of these it fails on.",
             names(candidates)
         );
-        let advice = "If you can tell from the records, recover with those that are bad. Going on saves them all \
+        let advice = "If you can tell which records are bad, recover again with only those. If you go on, Penstock saves them all \
             to a file and sets them all aside, the good ones too.";
         let ranges = candidates.iter().map(OffsetRange::from).collect();
         let finding = Finding::new(FindingKind::Range, "UnpreviewedRecord", message, advice.into());
@@ -252,7 +253,7 @@ impl Recovery {
             ),
             _ if sink.keeps_ranges() => (
                 "PositionHeldBack",
-                format!("{} takes a failed batch again only as a whole.", sink.name()),
+                format!("{} can retry a failed batch only as a whole.", sink.name()),
             ),
             _ if self.holds_back() => (
                 "PositionHeldBack",
@@ -260,7 +261,7 @@ impl Recovery {
             ),
             _ => (
                 "NotTolerated",
-                "Tolerance does not get the sink past this failure, and it cannot be given one record at a time here.".to_owned(),
+                "Setting errors.tolerance=all does not get the sink past this failure, and it cannot be given one record at a time here.".to_owned(),
             ),
         };
         let which = match &records[..] {
@@ -314,7 +315,7 @@ impl Recovery {
     fn remedy(&self, sink: Sink) -> String {
         const FILTER: &str = "a Filter transform with the RecordIsTombstone predicate";
         if self.stage() == FailureStage::Convert {
-            return "A dead-letter topic gets it past the record and delivers the rest: recover with that method, \
+            return "A dead-letter topic gets the sink past the record and delivers the rest: recover with that method, \
                 or give the sink errors.tolerance=all and a dead-letter topic of its own."
                 .to_owned();
         }
@@ -335,7 +336,7 @@ impl Recovery {
 pub(super) fn duplicates_finding(failure: &TaskFailure) -> Finding {
     let message = "The target already has the key of the next record. The failed batch may have written \
         that record itself, so Penstock cannot tell which record is the real duplicate.";
-    let advice = "Going on passes each record of that batch whose key the target already has, and saves it \
+    let advice = "If you go on, Penstock skips each record of that batch whose key the target already has, and saves it \
         to a file. The rest are delivered, and nothing is written twice.";
     let finding =
         Finding::new(FindingKind::Duplicates, "DuplicateKey", message.into(), advice.into());

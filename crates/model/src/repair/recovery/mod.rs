@@ -267,10 +267,12 @@ impl Recovery {
         let (message, advice) = match gone {
             _ if is_anothers => (
                 "Another Penstock began a recovery of this connector meanwhile.".to_owned(),
-                "Agree on who carries on.",
+                "Find out who started it, and agree on who continues.",
             ),
             Some((key, _)) => (
-                format!("Something else changed the config meanwhile, and took {key} back."),
+                format!(
+                    "Something else changed the config meanwhile, and undid the recovery's {key}."
+                ),
                 "A tool that keeps connectors in step with a repository does this. Suspend it for this connector, then recover again.",
             ),
             None => return Continue(()),

@@ -100,7 +100,8 @@ impl Recovery {
 
     /// The sink's trace shows that it wrote every record of its batch up to this one.
     pub(super) fn pass_written_before(&mut self, id: &RecordId) {
-        let title = format!("Passing the records before {id}, which the sink says it has written");
+        let title =
+            format!("Moving past the records before {id}, which the sink says it has written");
         self.move_position(&id.at, id.offset.0, title);
     }
 
@@ -123,7 +124,7 @@ impl Recovery {
             let again =
                 OffsetRange::new(at.clone(), suspect.id.offset.0 + 1..self.ledger.position(at));
             self.ledger.note_maybe_written(again);
-            let why = "the sink was not seen to get on without that record";
+            let why = "skipping that record was not seen to help the sink";
             self.rewind(&suspect.id.at, suspect.next_from.0, why);
         }
     }

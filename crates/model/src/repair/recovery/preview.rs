@@ -73,7 +73,7 @@ pub fn check_share(bad: usize, judged: i64) -> Result<()> {
             "{bad} of the latest {judged} records are bad, so the converter is wrong, not the records."
         );
         return Err(Problem::new(Code::InvalidState, message).remedy(
-            "Set the connector's key.converter or value.converter to match what the topic holds. If the records are wrong, name them.",
+            "Set the connector's key.converter or value.converter to match what the topic holds. If the records really are bad, choose the ones to set aside yourself.",
         ));
     }
     check_count(bad)
@@ -100,7 +100,7 @@ impl Recovery {
         let may_step = setup.moving.clone().and(setup.single_polls.clone());
         match setup.method {
             Some(Method::Step) => {
-                may_step.clone().map_err(|why| why.remedy("Leave the method to Penstock."))?
+                may_step.clone().map_err(|why| why.remedy("Let Penstock choose the method."))?
             }
             Some(Method::DeadLetter) => drop(setup.dead_letters.clone()?),
             Some(Method::Range) | None => {}
@@ -188,9 +188,9 @@ impl Recovery {
             (Method::Range, _) => "You accepted these ranges, with the good records in them.".to_owned(),
             _ if setup.method == Some(self.method) => "You chose this method.".to_owned(),
             (Method::Step, _) if setup.method.is_some() => {
-                format!("{name} does not divert just the record that its target refuses, so a dead-letter topic cannot do it.")
+                format!("{name} cannot send just the record that its target refuses to a dead-letter topic, so that method would not work.")
             }
-            (Method::Step, None) => "Penstock has no profile of this sink, so it goes carefully, and checks that each skip gets the sink on.".to_owned(),
+            (Method::Step, None) => "Penstock does not know this kind of sink, so it goes carefully, and checks that the sink makes progress after each skip.".to_owned(),
             (Method::Step, Some(_)) => format!("{name} commits what it has written, so it can be run right up to a bad record."),
             (Method::DeadLetter, Some(Commits::OwnStore)) => format!("{name} keeps its own offsets, so moving its position would not get it past a record."),
             (Method::DeadLetter, Some(Commits::OnFlush | Commits::TwoPhase)) => {
@@ -260,26 +260,26 @@ impl Recovery {
             Method::Range if self.ranges.is_empty() => vec!["Save the record to a file, and skip it".to_owned()],
             Method::Range => vec![format!("Save {} to a file", names(&self.ranges)), "Move the position past them".to_owned()],
             Method::Step if is_placed => vec![
-                "Pass the records before it, which the sink says it has written".to_owned(),
-                "See that the sink fails on the record itself, or else put the position back".to_owned(),
+                "Move past the earlier records, which the sink says it has written".to_owned(),
+                "Check that the sink fails on the record itself, or else put the position back".to_owned(),
                 "Save the record to a file, and skip it".to_owned(),
             ],
             Method::Step if self.suspects.is_empty() => vec![
                 format!("Deliver one record at a time ({POLL_RECORDS}=1), until the sink fails"),
-                "Show you the record, and wait for one more yes before it is saved and set aside".to_owned(),
+                "Show you the record, and ask you to confirm before it is saved and set aside".to_owned(),
             ],
             Method::Step => vec![
                 format!("Deliver up to each record, one at a time when near it ({POLL_RECORDS}=1)"),
                 "Once the sink is shown to fail on it, save it to a file and skip it".to_owned(),
             ],
             Method::DeadLetter => vec![
-                format!("Let the sink fail once with the dead-letter topic “{topic}”, to see that its letters arrive"),
+                format!("Let the sink fail once with the dead-letter topic “{topic}”, to check that dead letters arrive"),
                 match self.suspects.len() {
-                    0 => "Show you the record that the letter names, and wait for one more yes".to_owned(),
+                    0 => "Show you the record that the dead letter names, and ask you to confirm".to_owned(),
                     records => format!("Save {} to a file", count(records, "record")),
                 },
                 format!(
-                    "Run with errors.tolerance=all{} until the sink has committed past them, and read each letter back",
+                    "Run with errors.tolerance=all{} until the sink has committed past them, and read each dead letter back",
                     sooner.collect::<String>()
                 ),
             ],
@@ -288,7 +288,7 @@ impl Recovery {
             steps.push("Wait until the rows are committed to the table".to_owned());
         }
         steps.push(
-            "Put the config back, see that the sink stays up, and account for each record"
+            "Put the config back, check that the sink stays up, and report what happened to each record"
                 .to_owned(),
         );
         steps
@@ -318,10 +318,10 @@ impl Recovery {
                 "If another record fails meanwhile, the sink is stopped at once, and that record is saved and shown to you.".to_owned(),
             ),
             (Method::Step, Some(topic)) if self.commits.is_none() && self.stage() == FailureStage::Convert => {
-                notes.push(format!("If its position does not show the record, the run goes on through the dead-letter topic “{}”.", topic.topic));
+                notes.push(format!("If the sink's position does not show which record is bad, the recovery continues with the dead-letter topic “{}”.", topic.topic));
             }
             (Method::Step, _) if partitions > 1 && self.stage() == FailureStage::Put && !is_placed => {
-                notes.push("To tell which partition is stuck, it may run with more tasks for a few seconds.".to_owned());
+                notes.push("To tell which partition is stuck, the sink may run with more tasks for a few seconds.".to_owned());
             }
             _ => {}
         }
@@ -402,11 +402,11 @@ fn check_ranges(setup: &Setup, failure: Option<&TaskFailure>, sink: Sink) -> Res
     for range in OffsetRange::merged(setup.ranges.clone()) {
         let Some(waiting) = setup.waiting.iter().find(|it| it.at == range.at && it.width() > 0)
         else {
-            return refuse(format!("Nothing waits for this sink on {}.", range.at));
+            return refuse(format!("No records are waiting for this sink on {}.", range.at));
         };
         if range.from != waiting.from || range.until > waiting.until {
             return refuse(format!(
-                "A range must start at the sink's position and end within the log. What waits is {waiting}."
+                "A range must start at the sink's position and end within the log. The waiting records are {waiting}."
             ));
         }
         if let Some(Place::Batch(batch)) = failure.and_then(|failure| failure.place.as_ref())

@@ -87,7 +87,7 @@ impl Mode {
             Self::TaskPerPartition(_) => "Giving each partition a task, to see which one is stuck",
             Self::Naming => "Running, so that a dead letter names the record",
             Self::Tolerant { .. } => "Delivering, with bad records sent to the dead-letter topic",
-            Self::PassDuplicates => "Delivering one record at a time, passing duplicates",
+            Self::PassDuplicates => "Delivering one record at a time, skipping duplicates",
         }
     }
 }
@@ -327,7 +327,7 @@ impl Recovery {
         };
         let advice = match self.holds_back() {
             true => {
-                "It commits past a record only when it flushes a later one. Recover again once \
+                "This sink commits past a record only when it flushes a later one. Recover again once \
                 more records have arrived, or with a longer timeout."
             }
             false => {

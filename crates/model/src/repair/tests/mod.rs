@@ -209,7 +209,7 @@ proptest! {
         let is_disturbed = luck.iter().any(|luck| matches!(luck, Luck::PausedByAnother | Luck::RequestLost));
         prop_assert!(world.state == "RUNNING" || is_disturbed, "{}", story(&op));
         // A position cannot be put back without a request that arrives. The run then says so.
-        if !op.failure.as_ref().is_some_and(|failure| failure.advice.contains("account may be incomplete")) {
+        if !op.failure.as_ref().is_some_and(|failure| failure.advice.contains("list of records may be incomplete")) {
             check_promise(&world, &op, &missing_before)?;
         }
         if op.failure.is_none() {

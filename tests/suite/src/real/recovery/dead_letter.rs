@@ -129,7 +129,7 @@ async fn a_record_whose_letter_would_be_too_large_is_saved_and_named() -> Result
     let recovery = cli.operation(1, &["recover", "oversize", "--dead-letter", "--yes"]).await?;
     assert_says(
         &recovery["error_info"]["message"],
-        "The sink passed oversize[0] at 2 with no letter",
+        "The sink passed oversize[0] at 2 with no dead letter",
     );
     assert_eq!(saved_offsets(&recovery)?, [1, 2]);
     Ok(())

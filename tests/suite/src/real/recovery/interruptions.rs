@@ -93,7 +93,7 @@ async fn a_recovery_that_is_killed_is_reported_and_then_finished_keeping_a_rotat
         ),
     );
     let recovery = cli.operation(0, &["recover", "cut-off"]).await?;
-    assert_says(&recovery["steps"], "Picked up after");
+    assert_says(&recovery["steps"], "Taken over, because");
     sink.assert_delivers_the_rest().await?;
     let config = lab().config("cut-off").await?;
     assert_eq!(
@@ -161,7 +161,7 @@ async fn a_config_that_cannot_be_put_back_leaves_an_alert_until_it_is_restored()
     assert_eq!(lab().states("stuck-on").await?, "STOPPED:");
     assert_says(
         &cli.ok(&["show", "stuck-on"]).await?["attention"],
-        &format!("A recovery left {OVERRIDE}=1 on"),
+        &format!("A recovery left {OVERRIDE}=1 in the config"),
     );
 
     std::fs::remove_file(&refusal)?;
