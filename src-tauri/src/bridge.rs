@@ -46,6 +46,11 @@ pub fn follow_menu(shell: State<'_, Shell>, page: Channel<String>) {
     shell.page().menu_choices = Some(page);
 }
 
+#[tauri::command]
+pub fn set_unsaved_work(shell: State<'_, Shell>, is_unsaved: bool) {
+    shell.page().has_unsaved_work = is_unsaved;
+}
+
 /// Asks where to save, and returns the path, or nothing if the person cancelled. The page never
 /// names a path, so it cannot write to one of its own choosing.
 #[tauri::command]

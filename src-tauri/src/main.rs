@@ -33,6 +33,7 @@ fn main() -> tauri::Result<()> {
             bridge::open_logs,
             bridge::follow_menu,
             bridge::set_theme,
+            bridge::set_unsaved_work,
         ])
         .menu(menu::bar)
         .on_menu_event(menu::on_choice)

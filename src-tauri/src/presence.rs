@@ -10,7 +10,7 @@ use tauri::{AppHandle, Manager as _, Window, WindowEvent, Wry};
 use tauri_plugin_dialog::{DialogExt as _, MessageDialogButtons, MessageDialogKind};
 use tauri_plugin_notification::NotificationExt as _;
 
-use crate::shell::engine;
+use crate::shell::{Shell, engine};
 use crate::tray::Tray;
 
 /// Opening the app again shows its window, which is the way back on a desktop with no tray. On Linux,
@@ -65,9 +65,12 @@ pub fn on_window_event(window: &Window, event: &WindowEvent) {
     }
 }
 
-/// Work that is cut off stays half way until Penstock runs again, so it asks first.
+/// It asks first if typed work would be lost, or an operation would be left half way.
 pub fn quit(app: &AppHandle) {
-    let warnings = engine(app).map(|engine| engine.unfinished_business()).unwrap_or_default();
+    let mut warnings = engine(app).map(|engine| engine.unfinished_business()).unwrap_or_default();
+    if app.state::<Shell>().page().has_unsaved_work {
+        warnings.push("What you typed in the open dialog has not been saved.".to_owned());
+    }
     if warnings.is_empty() {
         return app.exit(0);
     }

@@ -23,6 +23,8 @@ pub struct Shell {
 pub struct Page {
     pub forwarder: Option<JoinHandle<()>>,
     pub menu_choices: Option<Channel<String>>,
+    /// Whether a dialog holds typed work.
+    pub has_unsaved_work: bool,
 }
 
 impl Shell {

@@ -18,6 +18,7 @@ import { listenForKeys } from "./shell/commands";
 import { whenReadyToDraw } from "./shell/launch";
 import { followMenus } from "./shell/menus";
 import { applyTheme } from "./shell/preferences";
+import { reportUnsavedWork } from "./shell/quitting";
 
 const ready = whenReadyToDraw();
 applyTheme();
@@ -25,6 +26,7 @@ listenForKeys();
 await ready;
 void followChanges();
 followMenus();
+reportUnsavedWork();
 
 const root = document.getElementById("root");
 if (root) {

@@ -5,6 +5,7 @@ use std::path::Path;
 use penstock_engine::files;
 use penstock_model::connect::CONNECTOR;
 use penstock_model::diagnosis::{Diagnosis, diagnose};
+use penstock_model::text::{capitalise, join};
 use penstock_model::trace::Trace;
 use penstock_model::workload::Config;
 use penstock_model::{Problem, Result};
@@ -54,13 +55,18 @@ fn print_grouped(findings: &[Finding]) {
         line("There is no stack trace to diagnose.");
     }
     for (diagnosis, parts) in groups {
-        let subject = if parts.is_empty() {
-            "Trace".to_owned()
-        } else {
-            format!("Part {}", parts.join(", "))
-        };
+        let subject = if parts.is_empty() { "Trace".to_owned() } else { labelled(&parts) };
         print(&subject, diagnosis);
     }
+}
+
+/// "Connector and tasks 0, 2".
+fn labelled(parts: &[&str]) -> String {
+    let tasks: Vec<&str> = parts.iter().copied().filter(|part| *part != CONNECTOR).collect();
+    let noun = if tasks.len() == 1 { "task" } else { "tasks" };
+    let own = parts.contains(&CONNECTOR).then(|| "connector".to_owned());
+    let of_tasks = (!tasks.is_empty()).then(|| format!("{noun} {}", tasks.join(", ")));
+    capitalise(&join(&Vec::from_iter(own.into_iter().chain(of_tasks))))
 }
 
 pub fn print(subject: &str, diagnosis: &Diagnosis) {

@@ -100,7 +100,7 @@ pub fn print_steps(steps: &[String], notes: &[String]) {
 
 pub fn print_result(operation: &OperationView) {
     let state = if recover::open_finding(operation).is_some() {
-        "the recovery needs another yes"
+        "the recovery needs you to confirm again"
     } else {
         &operation.state
     };

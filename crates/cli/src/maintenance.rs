@@ -50,8 +50,11 @@ pub async fn run(context: &Context, command: MaintenanceCommand) -> Result<Exit>
                 .find(|window| window.name.eq_ignore_ascii_case(name.trim()))
                 .map(|window| window.id);
             let id = id.ok_or_else(|| {
-                Problem::new(Code::NotFound, format!("No window named “{name}” is open."))
-                    .remedy("See penstock maintenance list.")
+                Problem::new(
+                    Code::NotFound,
+                    format!("No maintenance window named “{name}” is open."),
+                )
+                .remedy("See penstock maintenance list.")
             })?;
             engine.end_maintenance(id.clone()).await?;
             let window = follow(context, &id).await?.window;

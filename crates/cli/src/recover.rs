@@ -175,7 +175,7 @@ fn command_to_accept(
 fn print_command(words: Option<&[String]>) {
     if let Some(Ok(command)) = words.map(|words| shlex::try_join(words.iter().map(String::as_str)))
     {
-        line("To say yes to that, run:");
+        line("To confirm, run:");
         line(&format!("  {command}"));
     }
 }
@@ -229,7 +229,7 @@ fn print_preview(preview: &RecoveryPreview) {
     }
     let in_ranges: i64 = ranges.iter().map(OffsetRange::width).sum();
     line(&match (records.len(), in_ranges) {
-        (0, 0) => format!("No bad record is known yet. {others_waiting} records wait."),
+        (0, 0) => format!("No bad record is known yet. {others_waiting} records are waiting."),
         (records, 0) => {
             format!("{} to set aside, and {others_waiting} to deliver.", count(records, "record"))
         }

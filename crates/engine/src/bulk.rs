@@ -264,7 +264,10 @@ impl Engine {
     pub async fn bulk_run(&self, id: String) -> Result<Vec<BulkItem>> {
         let items = locked(&self.bulk_runs).get(&id).cloned();
         items.ok_or_else(|| {
-            Problem::new(Code::NotFound, "That run has ended. Its operations are in the journal.")
+            Problem::new(
+                Code::NotFound,
+                "That bulk action has ended. See its results in the list of operations.",
+            )
         })
     }
 

@@ -123,7 +123,10 @@ impl Engine {
     pub async fn cancel_operation(&self, id: String) -> Result<()> {
         let operation = self.journalled(&id)?.operation;
         if !operation.can_cancel() {
-            return Err(Problem::new(Code::InvalidState, "It can no longer be cancelled."));
+            return Err(Problem::new(
+                Code::InvalidState,
+                "The operation can no longer be cancelled.",
+            ));
         } else if operation.can_withdraw() {
             self.session(&operation.connection)?.check_writable()?;
         }
@@ -215,14 +218,18 @@ impl Engine {
             }
         };
         plan.title.extend(why);
-        let operation = Operation::begin(id, connection, &workload, plan, origin, Timestamp::now());
+        let mut operation =
+            Operation::begin(id, connection, &workload, plan, origin, Timestamp::now());
+        if let Some(loss) = loss {
+            operation.record_agreed_loss(&loss);
+        }
         let erases_traces = !matches!(
             operation.kind,
             Kind::Pause | Kind::Resume | Kind::ListOffsets | Kind::Withdraw
         );
         let traces = if erases_traces { traces_of(adapter, &workload) } else { Vec::new() };
         if !self.store.begin_operation(&operation, &traces, checked_at)? {
-            return Err(Problem::new(Code::Busy, "Another operation got there first.")
+            return Err(Problem::new(Code::Busy, "Another operation started first.")
                 .remedy("Check the state, then try again."));
         }
         tracing::info!(operation = operation.id, workload = ?name, "{} started", operation.title);

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use penstock_model::configs::Difference;
 use penstock_model::offsets::{OffsetRange, RecordId, Shift};
-use penstock_model::operation::{Entry, ErrorInfo, KeptTrace, Kind, Origin, Outcome, RemoteStep};
+use penstock_model::operation::{
+    Entry, ErrorInfo, KeptTrace, Kind, Observation, Origin, Outcome, RemoteStep,
+};
 use penstock_model::repair::{
     Fate, Finding, MOST_RECORDS, Method, OffsetChange, PartitionAccount, Recovery, Suspect,
 };
@@ -38,6 +40,9 @@ pub struct OperationView {
     pub ended_at: Option<Timestamp>,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// The same two, for people.
+    pub before_in_words: Option<String>,
+    pub after_in_words: Option<String>,
     pub steps: Vec<Entry>,
     pub outcome: Option<Outcome>,
     pub error_info: Option<ErrorInfo>,
@@ -136,6 +141,8 @@ impl From<Journalled> for OperationView {
             origin: operation.origin,
             started_at: operation.started_at,
             ended_at: operation.ended_at,
+            before_in_words: operation.before.as_ref().map(Observation::in_words),
+            after_in_words: operation.after.as_ref().map(Observation::in_words),
             before: operation.before.map(|states| states.to_string()),
             after: operation.after.map(|states| states.to_string()),
             steps: operation.timeline,

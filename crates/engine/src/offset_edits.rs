@@ -111,9 +111,11 @@ impl Engine {
             None => source_shifts(&mut new, &current, &mut notes),
         };
         if *workload.state() == State::Running {
-            notes.push("It is running, so its offsets move on until it stops. The final ones are saved for Undo.".into());
+            notes.push("The connector is running, so its offsets keep moving until it stops. The final ones are saved for Undo.".into());
         }
-        notes.push("A connector that also keeps offsets in its own system may go by those.".into());
+        notes.push(
+            "A connector that also keeps offsets in its own system may use those instead.".into(),
+        );
         let is_undo = matches!(edit, OffsetEdit::Undo { .. });
         let forward_only = match &edit {
             OffsetEdit::Set { forward_only: Some(agreed), .. } => agreed.clone(),

@@ -60,3 +60,8 @@ export function onMenuChoice(listener: (label: string) => void): Promise<null> {
 export function setFrameTheme(theme: "light" | "dark" | null): Promise<null> {
   return ask("set_theme", { theme });
 }
+
+/** While there is some, the app asks before it quits. */
+export function setUnsavedWork(isUnsaved: boolean): Promise<null> {
+  return ask("set_unsaved_work", { isUnsaved });
+}

@@ -721,7 +721,11 @@ export type OperationKind = "PAUSE" | "RESUME" | "STOP" | "RESTART" | "RECOVER" 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
  */
-export type OperationView = { id: string, connection: string, workload: string, type: OperationKind, title: string, state: string, origin: Origin, started_at: string, ended_at: string | null, before: string | null, after: string | null, steps: Array<Entry>, outcome: Outcome | null, error_info: ErrorInfo | null, advice: string | null, note: string | null,
+export type OperationView = { id: string, connection: string, workload: string, type: OperationKind, title: string, state: string, origin: Origin, started_at: string, ended_at: string | null, before: string | null, after: string | null,
+/**
+ * The same two, for people.
+ */
+before_in_words: string | null, after_in_words: string | null, steps: Array<Entry>, outcome: Outcome | null, error_info: ErrorInfo | null, advice: string | null, note: string | null,
 /**
  * Whether traces were kept from before it began.
  */

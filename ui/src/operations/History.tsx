@@ -65,7 +65,9 @@ export function History({ connection, workload, connections }: HistoryProps) {
         </span>
       </span>
     ) : (
-      <span className="clip quiet">{operation.error_info?.message ?? operation.after}</span>
+      <span className="clip quiet">
+        {operation.error_info?.message ?? operation.after_in_words}
+      </span>
     );
     const cells = (
       <>

@@ -30,11 +30,11 @@ function stageOf({ ended_at, outcome }: OperationView) {
 }
 
 export function OperationDetail({ operation }: { operation: OperationView }) {
-  const { id, outcome, error_info, advice, note, before, after, steps, remote } = operation;
+  const { id, outcome, error_info, advice, note, steps, remote } = operation;
   const [showsTraces, setShowsTraces] = useState(false);
   const facts = Object.entries({
-    Before: before,
-    [operation.ended_at ? "After" : "Now"]: after,
+    Before: operation.before_in_words,
+    [operation.ended_at ? "After" : "Now"]: operation.after_in_words,
     Code: error_info?.code,
     AWS: remote?.state,
     Steps: remote?.steps.map(({ name, state }) => `${name} ${state}`).join("\n"),

@@ -154,7 +154,7 @@ fn check_slot(settings: &Settings, slot: &str) -> Result<()> {
     } else {
         format!("It has: {}.", slots.join(", "))
     };
-    Err(Problem::invalid(format!("This connection has no slot “{slot}”.")).remedy(known))
+    Err(Problem::invalid(format!("This connection has no secret named “{slot}”.")).remedy(known))
 }
 
 async fn set_secret(

@@ -59,7 +59,7 @@ fn print(server: &str, check: &Check) {
 fn label(stage: Stage) -> &'static str {
     match stage {
         Stage::Settings => "secrets and files",
-        Stage::Name => "name",
+        Stage::Name => "DNS",
         Stage::Tcp => "TCP",
         Stage::Tls => "TLS",
         Stage::Login => "login",

@@ -88,9 +88,10 @@ impl Driver {
     /// Why nothing more is to be paused, if so.
     fn called_off(&self) -> Result<Option<&'static str>> {
         let is_ending = self.engine.store.is_window_end_requested(&self.window.id)?;
-        let late =
-            self.is_late.then_some("Penstock was cut off, and ran again too late to pause it.");
-        Ok(is_ending.then_some("The window was ended before its turn.").or(late))
+        let late = self
+            .is_late
+            .then_some("Not paused: Penstock was interrupted, and started again too late.");
+        Ok(is_ending.then_some("Not paused: the maintenance window was ended first.").or(late))
     }
 
     async fn take_turns(&self, window: &mut Window) -> Result<()> {
@@ -142,7 +143,7 @@ impl Driver {
                 member.became(
                     Fate::LeftAlone,
                     format!(
-                        "The window “{name}” paused it. It is resumed when the last of them ends."
+                        "The maintenance window “{name}” paused it. It will be resumed when the last of its maintenance windows ends."
                     ),
                 )
             }
@@ -162,7 +163,8 @@ impl Driver {
             Ok(Some(how)) => return Ok(member.became(Fate::LeftAlone, how)),
             Ok(None) => match self.engine.store.hand_over(&self.window, &member)? {
                 Some(heir) => {
-                    let detail = format!("It stays paused until the window “{heir}” ends.");
+                    let detail =
+                        format!("It stays paused until the maintenance window “{heir}” ends.");
                     return Ok(member.became(Fate::LeftAlone, detail));
                 }
                 None => self.carry_out(&member, Action::Resume, &id).await,
@@ -188,7 +190,10 @@ impl Driver {
         let is_failed_awake = *workload.state() == State::Failed
             && Condition::of(&workload, false) != Condition::Resting;
         if is_failed_awake || matches!(workload.state(), State::Running | State::Stopped) {
-            return Ok(Some(format!("It was already {} when the window ended.", workload.state())));
+            return Ok(Some(format!(
+                "It was already {} when the maintenance window ended.",
+                workload.state()
+            )));
         }
         let filter = Filter {
             connection: Some(session.id()),

@@ -76,7 +76,7 @@ impl Engine {
         if let Some(caveat) = session.traits().pause_caveat {
             return Err(Problem::new(
                 Code::Unsupported,
-                format!("A window would not hold. {caveat}"),
+                format!("A maintenance window cannot keep streams paused. {caveat}"),
             ));
         }
         let mut members = Vec::new();
@@ -174,7 +174,7 @@ impl Engine {
             let own = self.store.open_windows(&connection.id)?.into_iter().filter(|it| it.is_own);
             warnings.extend(own.map(|StoredWindow { window, .. }| {
                 format!(
-                    "The maintenance window “{}” is half way. It goes on when Penstock next runs.",
+                    "The maintenance window “{}” has not finished pausing or resuming. It will continue when Penstock next runs.",
                     window.name
                 )
             }));

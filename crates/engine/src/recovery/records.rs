@@ -50,12 +50,12 @@ pub fn find(kafka: &Kafka, ids: &[RecordId]) -> Result<Vec<Found>> {
         })?;
         if bytes > MOST_MIB << 20 {
             let message = format!("One recovery previews at most {MOST_MIB} MiB of records.");
-            return Err(Problem::new(Code::InvalidState, message).remedy("Name fewer of them."));
+            return Err(Problem::new(Code::InvalidState, message).remedy("Choose fewer records."));
         }
         if let Some(id) = wanted.next() {
             return Err(Problem::new(
                 Code::NotFound,
-                format!("The sink is given no record at {id}."),
+                format!("There is no record for the sink at {id}."),
             )
             .remedy(
                 "Compaction removed it, it was aborted, or the offset is a transaction marker.",

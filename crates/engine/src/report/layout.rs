@@ -299,9 +299,9 @@ fn operations(page: &mut Document, operations: &[PastOperation]) {
         let error =
             view.error_info.as_ref().map(|error| format!("{}: {}", error.code, error.message));
         let states = view
-            .before
+            .before_in_words
             .as_ref()
-            .zip(view.after.as_ref())
+            .zip(view.after_in_words.as_ref())
             .map(|(before, after)| format!("{before} → {after}."));
         let remote = view.remote.as_ref().map(|remote| {
             let steps = remote.steps.iter().map(|step| format!("{} {}", step.name, step.state));

@@ -96,7 +96,7 @@ pub fn refusal(property: &str) -> Option<&'static str> {
         "auto.offset",
         "partition.eof",
     ]) {
-        Some("looking must never join a group, commit or create anything")
+        Some("Penstock must never join a group, commit or create anything when it reads")
     } else if has(&["plugin", "kinit", "engine", "ssl.providers", "interceptor"]) {
         Some("it would load or run other code")
     } else if has(&[

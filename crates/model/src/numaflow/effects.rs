@@ -53,14 +53,18 @@ pub fn effect(action: Action, pipeline: &Workload) -> Effect {
     Effect { loses_data, ..Effect::new(action, text, warning) }
 }
 
+pub(super) fn vertices(names: &[String]) -> String {
+    format!("{} {}", if names.len() == 1 { "vertex" } else { "vertices" }, join(names))
+}
+
 fn volatile_windows(it: &Pipeline) -> Option<String> {
     let names: Vec<String> =
         it.vertex_specs().filter(|it| is_volatile(it)).map(|it| name_of(it).to_owned()).collect();
     (!names.is_empty()).then(|| {
         format!(
-            "The open reduce windows of {} are lost, since no persistent volume claim holds them. \
-             Draining does not wait for windows.",
-            join(&names)
+            "This will lose the unfinished results in {}: no persistent volume claim holds them, \
+             and draining does not wait for a reduce window to close.",
+            vertices(&names)
         )
     })
 }
@@ -69,8 +73,9 @@ fn volatile_windows(it: &Pipeline) -> Option<String> {
 fn open_windows(it: &Pipeline) -> Option<String> {
     let reducers = it.vertex_specs().filter(|vertex| role_of(vertex) == "reduce");
     let names: Vec<String> = reducers.map(|vertex| name_of(vertex).to_owned()).collect();
-    (!names.is_empty())
-        .then(|| format!("The open reduce windows of {} are lost, with any volumes.", join(&names)))
+    (!names.is_empty()).then(|| {
+        format!("This will lose the unfinished results in {}, and any volumes.", vertices(&names))
+    })
 }
 
 fn backlog_at_stake(it: &Pipeline) -> Option<String> {
@@ -78,14 +83,14 @@ fn backlog_at_stake(it: &Pipeline) -> Option<String> {
         _ if it.is_mono() => None,
         Some(0) => None,
         Some(waiting) if it.state() == State::Running => Some(format!(
-            "Its backlog is {}. What has not drained by then is lost.",
+            "Its backlog is {}. What has not drained by then will be lost.",
             thousands(waiting)
         )),
         Some(waiting) => Some(format!(
-            "Its backlog of {} is lost: nothing drains while it is {}.",
+            "Its backlog of {} will be lost: nothing drains while it is {}.",
             thousands(waiting),
             it.state().as_str().to_lowercase()
         )),
-        None => Some("Its backlog is unknown, since the daemon does not answer. Whatever does not drain is lost.".to_owned()),
+        None => Some("Its backlog is unknown, since the daemon does not answer. Whatever does not drain will be lost.".to_owned()),
     }
 }

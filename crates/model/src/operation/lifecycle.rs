@@ -56,6 +56,12 @@ impl Operation {
         operation
     }
 
+    /// Keeps the warning of a loss that was confirmed, since the result may say only that all went well.
+    pub fn record_agreed_loss(&mut self, warning: &str) {
+        let entry = Entry { at: self.started_at, text: format!("Confirmed: {warning}") };
+        self.timeline.insert(0, entry);
+    }
+
     pub fn step(&self) -> Option<&Step> {
         self.steps.iter().find(|step| step.phase != Phase::Done)
     }

@@ -211,9 +211,8 @@ impl Observation {
     }
 }
 
-/// "RUNNING; tasks 2 RUNNING, 1 FAILED": the workload's own state, then those of its parts.
-impl fmt::Display for Observation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Observation {
+    fn counts(&self) -> Vec<(&State, usize)> {
         let mut counts: Vec<(&State, usize)> = Vec::new();
         for part in &self.parts {
             match counts.iter_mut().find(|(state, _)| **state == part.state) {
@@ -221,7 +220,26 @@ impl fmt::Display for Observation {
                 None => counts.push((&part.state, 1)),
             }
         }
-        let parts: Vec<String> = counts.iter().map(|(state, n)| format!("{n} {state}")).collect();
+        counts
+    }
+
+    /// For people: "Running: 2 tasks running, 1 task failed".
+    pub fn in_words(&self) -> String {
+        let noun = if self.own.id == crate::connect::CONNECTOR { "task" } else { "part" };
+        let counted = |(state, n): (&State, usize)| {
+            format!("{} {}", crate::text::count(n, noun), state.as_str().to_lowercase())
+        };
+        let own = crate::text::capitalise(&self.own.state.as_str().to_lowercase());
+        let counts: Vec<String> = self.counts().into_iter().map(counted).collect();
+        if counts.is_empty() { own } else { format!("{own}: {}", counts.join(", ")) }
+    }
+}
+
+/// "RUNNING; tasks 2 RUNNING, 1 FAILED": the workload's own state, then those of its parts.
+impl fmt::Display for Observation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<String> =
+            self.counts().iter().map(|(state, n)| format!("{n} {state}")).collect();
         let noun = if self.own.id == crate::connect::CONNECTOR { "tasks" } else { "parts" };
         match parts.is_empty() {
             true => write!(f, "{}", self.own.state),

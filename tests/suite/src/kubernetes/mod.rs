@@ -1,6 +1,7 @@
 //! The command line against a real Kubernetes API server, with stand-ins for the controllers.
 
 mod access;
+mod consent;
 mod numaflow;
 mod numaflow_updates;
 mod strimzi;

@@ -100,7 +100,10 @@ async fn a_pause_says_whether_it_drained_and_asks_before_it_loses_windows() -> R
     );
 
     let refused = site.cli.exits(3, &["delete", "slow"]).await?;
-    assert_says(&refused["plan"], "Its backlog of 42 is lost: nothing drains while it is paused");
+    assert_says(
+        &refused["plan"],
+        "Its backlog of 42 will be lost: nothing drains while it is paused",
+    );
     let deletion = site.cli.operation(0, &["delete", "slow", "--grace", "2", "--yes"]).await?;
     assert_says(&deletion["steps"], "Set deletionGracePeriodSeconds to 2");
     assert!(site.namespace.get(PIPELINE, "slow").await?.is_null());
@@ -110,7 +113,7 @@ async fn a_pause_says_whether_it_drained_and_asks_before_it_loses_windows() -> R
         .await?;
     assert_says(
         &site.cli.exits(3, &["pause", "volatile"]).await?["plan"]["warning"],
-        "windows of sum are lost",
+        "unfinished results in vertex sum",
     );
     let window = site.cli.exits(1, &["maintenance", "start", "upgrade", "--match", "*"]).await?;
     assert_eq!(each(&window["windows"][0]["members"], "fate"), json!(["paused", "not-paused"]));

@@ -164,7 +164,7 @@ async fn internal_streams_are_protected_and_the_rest_take_part_in_bulk_and_repor
     assert_eq!(plan["operations"], json!([]));
     assert_says(
         &site.cli.error(3, &["maintenance", "start", "m", site.name]).await?["message"],
-        "would not hold",
+        "cannot keep streams paused",
     );
 
     let paused = site.cli.ok(&["pause", "--match", "many-*", "--yes"]).await?;

@@ -141,3 +141,17 @@ async fn a_skip_to_the_end_with_a_slow_yes_never_becomes_a_replay() -> Result<()
     assert_eq!(fs::read_to_string(lab().folder.join("outrun.out"))?.lines().count(), 21);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_replay_that_has_become_a_skip_is_refused_under_the_earlier_yes() -> Result<()> {
+    live_sink("overtaken", 10, json!({})).await?;
+    let cli = Cli::on_lab().await?;
+    cli.ok(&["stop", "overtaken"]).await?;
+    let mut terminal = cli.in_a_terminal("offsets overtaken --to 5")?;
+    terminal.await_text("Go ahead").await?;
+    cli.ok(&["offsets", "overtaken", "--to", "earliest", "--yes"]).await?;
+    terminal.type_line("yes")?;
+    terminal.await_text("now it can skip records in overtaken[0]").await?;
+    assert_eq!(cli.ok(&["offsets", "overtaken"]).await?["partitions"][0]["position"], "0");
+    Ok(())
+}

@@ -179,3 +179,17 @@ async fn a_window_ended_while_it_drains_pauses_nothing_more() -> Result<()> {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn removing_an_offline_connection_names_its_open_window_and_needs_a_yes() -> Result<()> {
+    let worker = Worker::start(&[("orders", "RUNNING: RUNNING")]).await?;
+    let cli = Cli::on(&worker.url, &[]).await?;
+    cli.ok(&["maintenance", "start", "db work", "orders", "--grace", "0"]).await?;
+    worker.intercept(|_, _| Some(Reply::empty(503)));
+    let refused = cli.exits(3, &["connection", "remove", "test"]).await?;
+    assert_says(&refused["plan"]["warnings"], "“db work” is open");
+    assert_says(&refused["plan"]["warnings"], "Nothing will resume orders");
+    cli.ok(&["connection", "remove", "test", "--yes"]).await?;
+    assert_eq!(cli.ok(&["connection", "list"]).await?["connections"], json!([]));
+    Ok(())
+}

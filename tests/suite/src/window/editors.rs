@@ -137,3 +137,19 @@ async fn a_running_source_is_not_rewound_by_an_untouched_form() -> Result<()> {
     window.click("Discard").await?;
     window.see_none(DIALOG).await
 }
+
+#[tokio::test]
+async fn closing_the_window_over_typed_work_asks_first() -> Result<()> {
+    const QUIT: &str = "^Quit Penstock";
+    let (_home, window) = editor_of("half-typed").await?;
+    window.fill("tasks.max", "7").await?;
+    window.press(&["Escape"])?;
+    window.click("Keep editing").await?;
+    window.close()?;
+    window.focus(QUIT).await?;
+    window.press(&["Escape"])?;
+    window.eventually("the question to close", async || Ok(!window.shows(QUIT))).await?;
+    let typed = "return [...document.querySelectorAll('input')].some((it) => it.value === '7')";
+    assert_eq!(window.script(typed, &[]).await?, true);
+    Ok(())
+}

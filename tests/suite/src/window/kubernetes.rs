@@ -67,7 +67,7 @@ async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
     site.numaflow.world().pods("p").crashing = None;
 
     window.click("Pause").await?;
-    window.see(DIALOG, "The open reduce windows of sum are lost").await?;
+    window.see(DIALOG, "will lose the unfinished results in vertex sum").await?;
     window.fill("Grace period", "600").await?;
     window.click("Pause").await?;
     window.see(STEPS, "Sources stopped Backlog draining: 42 left Grace period: 9").await?;
@@ -101,7 +101,7 @@ async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
     site.set_backlog("p", "out", 7, 0);
     window.click("Actions").await?;
     window.click("Delete…").await?;
-    window.see(DIALOG, "Its backlog of 7 is lost").await?;
+    window.see(DIALOG, "Its backlog of 7 will be lost").await?;
     window.see(DIALOG, "deletionGracePeriodSeconds, now 30").await?;
     window.fill("Grace period", "1").await?;
     window.click("Delete").await?;

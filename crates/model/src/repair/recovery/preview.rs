@@ -70,7 +70,7 @@ pub fn check_share(bad: usize, judged: i64) -> Result<()> {
     if judged >= FEWEST_TO_JUDGE && bad as i64 > judged / 2 {
         let (bad, judged) = (thousands(bad as i64), thousands(judged));
         let message = format!(
-            "{bad} of the latest {judged} records are bad, so the converter is wrong, not the records."
+            "{bad} of the latest {judged} records are bad, so the converter is probably wrong, not the records."
         );
         return Err(Problem::new(Code::InvalidState, message).remedy(
             "Set the connector's key.converter or value.converter to match what the topic holds. If the records really are bad, choose the ones to set aside yourself.",

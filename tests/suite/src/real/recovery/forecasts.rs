@@ -136,7 +136,7 @@ async fn a_wrong_converter_is_refused_unless_records_are_named_and_so_is_an_unwr
         let refusal = cli.error(3, &["recover", "all-bad", "--yes", "--method", method]).await?;
         assert_says(
             &refusal["message"],
-            "11 of the latest 20 records are bad, so the converter is wrong",
+            "11 of the latest 20 records are bad, so the converter is probably wrong",
         );
     }
     let named: Vec<String> = (0..11).map(|offset| format!("--record=all-bad:0:{offset}")).collect();

@@ -1,0 +1,10 @@
+import { setUnsavedWork } from "../api/backend";
+import { useDialog } from "../common/Dialog";
+import { notifyFailure } from "./toasts";
+
+/** The system closes the window without asking the page, so the shell has to know beforehand. */
+export function reportUnsavedWork(): void {
+  useDialog.subscribe(({ isUnsaved }, before) => {
+    if (isUnsaved !== before.isUnsaved) setUnsavedWork(isUnsaved).catch(notifyFailure);
+  });
+}
