@@ -47,7 +47,7 @@ impl Candidates {
         style: Style,
         is_guess: bool,
     ) -> Result<Decoded, Undecodable> {
-        let read = |schema| Outcome::of(schema, id.number(), body, style);
+        let read = |schema| Outcome::of(schema, id, body, style);
         let usual = self.usual.as_ref().map_or_else(|why| Outcome::Fails(why.clone()), read);
         let outcome = match &self.rival {
             Some(rival) => choose(usual, read(&rival.schema), rival.owners, id.number()),
@@ -88,24 +88,30 @@ fn undecided(id: u32) -> Outcome {
 }
 
 impl Outcome {
-    fn of(schema: &Schema, schema_id: u32, body: Body, style: Style) -> Self {
+    fn of(schema: &Schema, id: Id, body: Body, style: Style) -> Self {
         let format = schema.format();
         match schema.decode(body, style) {
             Ok(reading) => {
-                let decoded = Decoded { format, schema_id, json: reading.json };
+                let decoded = Decoded {
+                    format,
+                    schema_id: id.number(),
+                    schema_guid: id.guid(),
+                    json: reading.json,
+                };
                 if reading.is_exact { Self::Fits(decoded) } else { Self::Loose(decoded) }
             }
             Err(why) => Self::Fails(Undecodable {
-                reason: format!("it does not fit {format} schema {schema_id}: {}", why.reason),
+                reason: format!("it does not fit {format} schema {id}: {}", why.reason),
                 ..why
             }),
         }
     }
 
     fn exact(self) -> Self {
-        let Self::Loose(Decoded { format, schema_id, .. }) = self else { return self };
+        let Self::Loose(Decoded { format, schema_id, schema_guid, .. }) = self else { return self };
+        let id = schema_guid.unwrap_or_else(|| schema_id.to_string());
         Self::Fails(Undecodable::doubtful(format!(
-            "it does not fit {format} schema {schema_id}: it has bytes that the schema does not describe"
+            "it does not fit {format} schema {id}: it has bytes that the schema does not describe"
         )))
     }
 

@@ -1,6 +1,9 @@
 //! Where a record says which schema it was written with.
 
+use std::fmt;
+
 use penstock_model::record::{Encoded, Field, IdKind, frame};
+use uuid::Uuid;
 
 use crate::json;
 
@@ -12,6 +15,8 @@ pub enum Id {
     Long(u32),
     /// Only a header says which of Apicurio's two kinds of id it is.
     InHeader(IdKind, u32),
+    /// Confluent's header. A GUID is made from the schema, so it means one schema in every context.
+    Guid(Uuid),
 }
 
 /// Whose serializer wrote a body. They differ in what comes first in it.
@@ -28,30 +33,75 @@ pub struct Body<'a> {
     pub writer: Writer,
     /// The Protobuf message that a header names.
     pub message_name: Option<&'a [u8]>,
+    /// The path to the Protobuf message, where Confluent's header has it in place of the body.
+    pub message_path: Option<&'a [u8]>,
 }
 
 impl Id {
+    /// 0 for a GUID.
     pub fn number(self) -> u32 {
-        let (Self::Short(number) | Self::Long(number) | Self::InHeader(_, number)) = self;
-        number
+        match self {
+            Self::Short(number) | Self::Long(number) | Self::InHeader(_, number) => number,
+            Self::Guid(_) => 0,
+        }
+    }
+
+    pub fn guid(self) -> Option<String> {
+        matches!(self, Self::Guid(_)).then(|| self.to_string())
     }
 }
 
-/// Apicurio's default.
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Guid(guid) => guid.fmt(f),
+            _ => self.number().fmt(f),
+        }
+    }
+}
+
 pub fn in_headers(encoded: Encoded<'_>) -> Option<(Id, Body<'_>)> {
+    let named = in_confluents_header(encoded).or_else(|| in_apicurios_headers(encoded))?;
+    // JSON is readable as it is. It may also have replaced a body whose headers were passed on.
+    (!json::is_document(encoded.bytes)).then_some(named)
+}
+
+/// The header has what a frame would: a 1 and a GUID, or a 0 and an id, and then Protobuf's path.
+fn in_confluents_header(encoded: Encoded<'_>) -> Option<(Id, Body<'_>)> {
+    let header = encoded.header(match encoded.field {
+        Field::Key => "__key_schema_id",
+        Field::Value => "__value_schema_id",
+    })?;
+    let (id, path) = match header.strip_prefix(&[1]) {
+        Some(rest) => rest
+            .split_first_chunk()
+            .map(|(guid, path)| (Id::Guid(Uuid::from_bytes(*guid)), path))?,
+        None => frame(header).map(|(number, path)| (Id::Short(number), path))?,
+    };
+    let body = Body {
+        bytes: encoded.bytes,
+        writer: Writer::Confluent,
+        message_name: None,
+        message_path: Some(path),
+    };
+    Some((id, body))
+}
+
+/// Apicurio's default.
+fn in_apicurios_headers(encoded: Encoded<'_>) -> Option<(Id, Body<'_>)> {
     let (kind, number) = encoded.id_in_header()?;
     let (encoding, message) = match encoded.field {
         Field::Key => ("apicurio.key.encoding", "apicurio.protobuf.type.key"),
         Field::Value => ("apicurio.value.encoding", "apicurio.protobuf.type"),
     };
-    // JSON is readable as it is. It may also have replaced a body whose headers were passed on.
-    if encoded.header(encoding) == Some(b"JSON") || json::is_document(encoded.bytes) {
+    if encoded.header(encoding) == Some(b"JSON") {
         return None;
     }
     let body = Body {
         bytes: encoded.bytes,
         writer: Writer::Apicurio,
         message_name: encoded.header(message),
+        message_path: None,
     };
     Some((Id::InHeader(kind, number.try_into().ok()?), body))
 }
@@ -66,5 +116,6 @@ pub fn in_front(bytes: &[u8], is_apicurio: bool) -> Option<(Id, Body<'_>)> {
         (number, rest) if is_apicurio => (Id::Short(number), rest, Writer::Either),
         (number, rest) => (Id::Short(number), rest, Writer::Confluent),
     };
-    (id.number() != 0).then_some((id, Body { bytes, writer, message_name: None }))
+    (id.number() != 0)
+        .then_some((id, Body { bytes, writer, message_name: None, message_path: None }))
 }

@@ -101,13 +101,10 @@ impl Decoder {
         is_guess: bool,
     ) -> Result<Decoded, Undecodable> {
         let Some(schemas) = &self.schemas else {
-            let claim = match id {
-                Id::InHeader(..) => "a header names",
-                _ => "it may be framed with",
-            };
+            let is_in_header = matches!(id, Id::InHeader(..)) || body.message_path.is_some();
+            let claim = if is_in_header { "a header names" } else { "it may be framed with" };
             return Err(Undecodable::doubtful(format!(
-                "{claim} schema {}, and this connection names no schema registry",
-                id.number()
+                "{claim} schema {id}, and this connection names no schema registry"
             )));
         };
         let candidates = schemas.get(Key { id, topic: self.topic.clone(), field })?;
@@ -131,7 +128,12 @@ impl Decode for Decoder {
             (None, Some(framed)) => Some(guess(framed)),
             (None, None) if self.style == Style::ForPeople => {
                 let json = envelope::for_people(encoded.bytes)?;
-                Some(Ok(Decoded { format: SchemaFormat::JsonSchema, schema_id: 0, json }))
+                Some(Ok(Decoded {
+                    format: SchemaFormat::JsonSchema,
+                    schema_id: 0,
+                    schema_guid: None,
+                    json,
+                }))
             }
             (None, None) => None,
         }

@@ -14,5 +14,5 @@ pub fn source(kind: &str, text: &str) -> Source {
 }
 
 pub fn body(bytes: &[u8]) -> Body<'_> {
-    Body { bytes, writer: Writer::Confluent, message_name: None }
+    Body { bytes, writer: Writer::Confluent, message_name: None, message_path: None }
 }

@@ -13,6 +13,7 @@ use prost_reflect::prost_types::{
 use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
+use crate::json::without_comments;
 use crate::registry::Source;
 
 const ROOT: &str = "penstock-root.proto";
@@ -72,15 +73,34 @@ impl FileResolver for Files {
 }
 
 pub fn compile(source: &Source) -> Result<FileDescriptor, String> {
+    const NO_EDITIONS: &str = "Penstock reads only proto2 and proto3";
+    if let Some(edition) = edition_of(&source.text) {
+        return Err(format!("it is written in Protobuf edition {edition}, and {NO_EDITIONS}"));
+    }
     let mut given = source.references.clone();
     given.push((ROOT.to_owned(), source.text.clone()));
     let missing = Arc::default();
     let mut compiler = Compiler::with_file_resolver(Files { given, missing: Arc::clone(&missing) });
-    compiler.open_file(ROOT).map_err(|error| match locked(&missing).join(", ") {
-        none if none.is_empty() => format!("it is not valid Protobuf ({error})"),
-        names => format!("it imports {names}, which the registry does not give with it ({error})"),
+    compiler.open_file(ROOT).map_err(|error| {
+        let blamed = source.references.iter().find(|(name, _)| error.file() == Some(name));
+        if let Some((name, text)) = blamed && let Some(edition) = edition_of(text) {
+            return format!("it imports “{name}”, which is written in Protobuf edition {edition}, and {NO_EDITIONS}");
+        }
+        match locked(&missing).join(", ") {
+            none if none.is_empty() => format!("it is not valid Protobuf ({error})"),
+            names => format!("it imports {names}, which the registry does not give with it ({error})"),
+        }
     })?;
     compiler.descriptor_pool().get_file_by_name(ROOT).ok_or_else(|| "it is empty".to_owned())
+}
+
+/// The compiler knows no editions. Reading one as proto3 could misread it, since its features
+/// change how single fields are encoded.
+fn edition_of(text: &str) -> Option<String> {
+    let text = without_comments(text);
+    let value = text.trim_start().strip_prefix("edition")?.trim_start().strip_prefix('=')?;
+    let year = value.trim_start().strip_prefix(['"', '\''])?;
+    Some(year.chars().take_while(char::is_ascii_digit).collect())
 }
 
 /// The paths, within the file's descriptor, of all that has a place in the text.

@@ -47,6 +47,11 @@ impl Schema {
     fn message<'a>(&self, body: Body<'a>) -> Result<(MessageDescriptor, &'a [u8]), Undecodable> {
         const LACKING: &str = "it names a message that the schema lacks";
         let bytes = body.bytes;
+        if let Some(path) = body.message_path {
+            let (message, _) =
+                self.after_path(path).ok_or_else(|| Undecodable::doubtful(LACKING))?;
+            return Ok((message, bytes));
+        }
         match (body.writer, body.message_name) {
             (Writer::Apicurio, Some(name)) => {
                 self.named(name).map(|it| (it, bytes)).ok_or_else(|| Undecodable::doubtful(LACKING))

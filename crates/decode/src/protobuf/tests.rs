@@ -43,7 +43,7 @@ fn the_path_in_the_frame_picks_a_nested_message() {
 fn apicurio_names_the_message_in_a_header_or_in_front_of_it() {
     let schema = proto3("message A { int32 a = 1; } message B { int32 b = 1; }");
     let read = |writer, message_name, bytes| {
-        schema.decode(Body { bytes, writer, message_name }, Style::Plain).map(|it| it.json)
+        schema.decode(Body { writer, message_name, ..body(bytes) }, Style::Plain).map(|it| it.json)
     };
     assert_eq!(read(Writer::Apicurio, Some(b"B"), b"\x08\x01").unwrap(), r#"{"b":1}"#);
     for writer in [Writer::Apicurio, Writer::Either] {
@@ -204,4 +204,21 @@ fn any_bytes_give_a_reason_or_the_json_that_the_library_would() {
             Err(_) => prop_assert!(shown.iter().all(|json| serde_json::from_str::<IgnoredAny>(json).is_ok())),
         }
     });
+}
+
+#[test]
+fn an_edition_is_named_as_the_reason_why_a_schema_cannot_be_used() {
+    let edition = "// Orders\nedition = \"2023\";\nmessage Order { int32 id = 1; }";
+    assert_eq!(
+        compile(edition).err().unwrap(),
+        "it is written in Protobuf edition 2023, and Penstock reads only proto2 and proto3"
+    );
+    let importer = r#"syntax = "proto3"; import "order.proto"; message A { Order edition = 1; }"#;
+    let references = vec![("order.proto".to_owned(), edition.to_owned())];
+    let why =
+        Schema::compile(&Source { references, ..source("PROTOBUF", importer) }).err().unwrap();
+    assert!(
+        why.starts_with("it imports “order.proto”, which is written in Protobuf edition 2023"),
+        "{why}"
+    );
 }

@@ -1,11 +1,12 @@
 //! The parts of the Confluent-compatible registry API that reading needs.
 
 use penstock_http::Client;
-use penstock_model::Result;
+use penstock_model::{Code, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use uuid::Uuid;
 
-use super::{Source, escaped, get, is_new, json, lacks_reference};
+use super::{Source, escaped, get, is_new, json, lacks_reference, not_found, unless_refused};
 
 pub struct Compatible(pub Client);
 
@@ -26,6 +27,12 @@ struct Reference {
     version: i64,
 }
 
+#[derive(Deserialize)]
+struct IdInContext {
+    /// `.` is the default one.
+    context: String,
+}
+
 impl Compatible {
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         get(&self.0, path, json).await
@@ -41,14 +48,42 @@ impl Compatible {
         let Some(stored) = self.get::<Stored>(&format!("/schemas/ids/{id}{query}")).await? else {
             return Ok(None);
         };
+        let context = context_of(stored.subject.as_deref().unwrap_or(within)).to_owned();
+        self.with_references(stored, &context).await.map(Some)
+    }
+
+    /// `None` if the registry says that it has no such schema.
+    pub async fn schema_by_guid(&self, guid: Uuid) -> Result<Option<Source>> {
+        let path = format!("/schemas/guids/{guid}");
+        let stored = self.get::<Stored>(&path).await.map_err(|problem| match problem.code {
+            // Schemas that are named by a number may still be readable, so neither is an outage.
+            Code::UnexpectedReply => not_found(
+                "A header names it by a GUID, and the registry does not look schemas up by GUID.",
+            ),
+            Code::Forbidden => not_found(problem.message),
+            _ => problem,
+        })?;
+        let Some(stored) = stored else { return Ok(None) };
+        // The answer does not name the schema's context, which is where its references are.
+        let mut context = String::new();
+        if stored.references.as_ref().is_some_and(|references| !references.is_empty()) {
+            let ids = unless_refused(self.get::<Vec<IdInContext>>(&format!("{path}/ids")).await)?;
+            let ids = ids.unwrap_or_default();
+            if let Some(first) = ids.first().filter(|_| ids.iter().all(|id| id.context != ".")) {
+                context = format!(":{}:", first.context);
+            }
+        }
+        self.with_references(stored, &context).await.map(Some)
+    }
+
+    async fn with_references(&self, stored: Stored, context: &str) -> Result<Source> {
         let kind = stored.kind.unwrap_or_else(|| "AVRO".to_owned());
         let mut source = Source { kind, text: stored.schema, references: Vec::new() };
         if source.kind != "JSON" {
-            let context = context_of(stored.subject.as_deref().unwrap_or(within));
             self.follow(stored.references, context, &mut Vec::new(), &mut source.references)
                 .await?;
         }
-        Ok(Some(source))
+        Ok(source)
     }
 
     /// A reference that names no context is in that of the schema that has it.

@@ -65,19 +65,21 @@ impl Registry {
     /// `subject` is the one that a serializer uses for the record's topic by default.
     pub async fn candidates(&self, id: Id, subject: Option<&str>) -> Result<Candidates> {
         let number = id.number();
-        let only = |source| Candidates { usual: compiled(source, number), rival: None };
+        let only = |source| Candidates { usual: compiled(source, id), rival: None };
         let Some(apicurio) = &self.apicurio else {
             return match id {
                 Id::Short(_) if self.names_a_context => {
                     self.compatible.schema(number, "").await.map(only)
                 }
                 Id::Short(_) => contexts::schema(&self.compatible, number, subject).await.map(only),
+                Id::Guid(guid) => self.compatible.schema_by_guid(guid).await.map(only),
                 _ => Err(not_found(
                     "Its id is Apicurio's, and the registry's URL does not end in /apis/ccompat/v6 or v7.",
                 )),
             };
         };
         let (usual, [usual_kind, rival_kind]) = match id {
+            Id::Guid(guid) => return self.compatible.schema_by_guid(guid).await.map(only),
             Id::InHeader(kind, _) => return apicurio.schema(kind, number).await.map(only),
             Id::Short(_) => {
                 (self.compatible.schema(number, "").await?, [IdKind::Content, IdKind::Global])
@@ -88,7 +90,7 @@ impl Registry {
         };
         let rival = unless_refused(apicurio.schema(rival_kind, number).await)?;
         let rival = rival.filter(|rival| Some(rival) != usual.as_ref());
-        let Ok(schema) = compiled(rival, number) else { return Ok(only(usual)) };
+        let Ok(schema) = compiled(rival, id) else { return Ok(only(usual)) };
         let owns = async |kind| match subject {
             Some(subject) => unless_refused(apicurio.is_registered_as(subject, kind, number).await),
             None => Ok(false),
@@ -103,7 +105,7 @@ impl Registry {
     }
 }
 
-fn compiled(source: Option<Source>, id: u32) -> Result<Schema, Undecodable> {
+fn compiled(source: Option<Source>, id: Id) -> Result<Schema, Undecodable> {
     Schema::compile(&source.ok_or_else(|| Undecodable::schema_missing(id))?)
         .map_err(|why| Undecodable::doubtful(format!("schema {id} cannot be used: {why}")))
 }

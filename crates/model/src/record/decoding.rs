@@ -76,8 +76,11 @@ impl fmt::Display for SchemaFormat {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Decoded {
     pub format: SchemaFormat,
-    // It is 0 for JSON that has its schema beside its payload.
+    // It is 0 for JSON that has its schema beside its payload, and for a schema named by its GUID.
     pub schema_id: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub schema_guid: Option<String>,
     pub json: String,
 }
 
@@ -100,7 +103,7 @@ impl Undecodable {
         Self { reason: reason.to_string(), is_certain: false, is_schema_missing: false }
     }
 
-    pub fn schema_missing(id: u32) -> Self {
+    pub fn schema_missing(id: impl fmt::Display) -> Self {
         Self {
             is_schema_missing: true,
             ..Self::doubtful(format!("the registry has no schema {id}"))

@@ -286,3 +286,78 @@ async fn a_schema_is_found_in_its_context_and_a_shared_id_is_never_guessed() -> 
     assert_eq!(read("/contexts/:.:", "unowned").await?[3]["value"], r#"{"default":1}"#);
     Ok(())
 }
+
+/// The GUID whose 16 bytes are all this one.
+fn guid(byte: u8) -> String {
+    [4, 2, 2, 2, 6].map(|bytes| format!("{byte:02x}").repeat(bytes)).join("-")
+}
+
+#[tokio::test]
+async fn a_schema_that_confluents_header_names_is_found_by_its_guid() -> Result<()> {
+    let registry = Worker::start(&[]).await?;
+    registry.intercept(|request, _| {
+        let protobuf =
+            r#"syntax = "proto3"; message A { int32 a = 1; } message B { int32 b = 1; }"#;
+        let inner = json!({ "name": "One", "subject": "inner", "version": 1 });
+        let by_guid = [
+            (guid(0xa1), json!({ "schema": one_int("by_guid") })),
+            (guid(0xa2), json!({ "schema": protobuf, "schemaType": "PROTOBUF" })),
+            (guid(0xa3), json!({ "schema": r#"["null","One"]"#, "references": [inner] })),
+            (guid(0xa3) + "/ids", json!([{ "context": ".eu", "id": 3 }])),
+        ];
+        let asked = request.strip_prefix("GET /schemas/guids/");
+        // A registry from before GUIDs has no such route.
+        if asked == Some(&guid(0xa5)) {
+            return Some(Reply::Json(
+                404,
+                json!({ "error_code": 404, "message": "HTTP 404 Not Found" }),
+            ));
+        }
+        let found = by_guid.into_iter().find(|(path, _)| asked == Some(path)).map(|it| it.1);
+        let absent =
+            Reply::Json(404, json!({ "error_code": 40403, "message": "Schema not found" }));
+        Some(
+            found
+                .or_else(|| registry_with_contexts(request))
+                .map_or(absent, |answer| Reply::Json(200, answer)),
+        )
+    });
+    let header = |byte: u8, path: &[u8]| [&[1], &[byte; 16][..], path].concat();
+    let named = |id: Vec<u8>, body: &[u8]| Message {
+        headers: vec![("__value_schema_id", id)],
+        ..Message::new("k", body)
+    };
+    let messages = [
+        named(header(0xa5, b""), b"\x02"),
+        named(header(0xa4, b""), b"\x02"),
+        named(header(0xa1, b""), b"\x02"),
+        named(header(0xa2, b"\x00"), b"\x08\x07"),
+        named(header(0xa2, b"\x02\x02"), b"\x08\x07"),
+        named(header(0xa3, b""), b"\x02\x02"),
+        named(vec![0, 0, 0, 0, 2], b"\x02"),
+        // Something has written the value anew, with a frame, and passed the old header on.
+        named(header(0xa1, b""), b"\0\0\0\0\x02\x04"),
+        Message {
+            headers: vec![("__key_schema_id", header(0xa1, b""))],
+            ..Message::new("\x06", "plain")
+        },
+    ];
+    topic_of("guids", messages).await?;
+    let records = cli_with(&registry.url).await?.ok(&["read", "guids"]).await?["records"].take();
+    assert_says(&records[0]["undecodable"], "does not look schemas up by GUID");
+    assert_eq!(records[1]["undecodable"], format!("the registry has no schema {}", guid(0xa4)));
+    let values = [
+        "Ag==",
+        "Ag==",
+        r#"{"by_guid":1}"#,
+        r#"{"a":7}"#,
+        r#"{"b":7}"#,
+        r#"{"inner_eu":1}"#,
+        r#"{"copied":1}"#,
+        r#"{"copied":2}"#,
+        "plain",
+    ];
+    assert_eq!(each(&records, "value"), json!(values), "{records:#}");
+    assert_eq!(records[8]["key"], r#"{"by_guid":3}"#);
+    Ok(())
+}
