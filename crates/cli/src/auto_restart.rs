@@ -90,7 +90,7 @@ fn print(name: &str, now: &AutoRestart) {
     }
 }
 
-fn described(policy: Policy) -> String {
+pub fn described(policy: Policy) -> String {
     let limit =
         policy.max_restarts.map_or("no limit".to_owned(), |most| format!("a limit of {most}"));
     match policy {

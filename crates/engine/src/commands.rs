@@ -67,6 +67,7 @@ macro_rules! commands {
 commands! {
     connections() -> Vec<ConnectionView>;
     has_keychain() -> bool;
+    missing_secrets(id: String) -> Vec<String>;
     aws_profiles() -> Vec<AwsProfile>;
     kube_contexts(kubeconfig: Option<String>) -> Vec<KubeContext>;
     save_connection(draft: Draft) -> Connection;

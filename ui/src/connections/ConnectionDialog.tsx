@@ -80,11 +80,19 @@ export function ConnectionDialog({ original, purpose }: ConnectionDialogProps) {
   };
 
   const asksForSecret = original !== undefined && needsLogin(original);
-  const saved = original?.trouble === "secret-missing" ? [] : stored;
+  // The settings say where a secret belongs, and not whether it is there.
+  const { data: missing } = useBackend(
+    "missing_secrets",
+    { id: id ?? "" },
+    { enabled: stored.length > 0, gcTime: 0 },
+  );
+  const saved = missing
+    ? stored.map(([slot]) => [slot, missing.includes(slot) ? "Missing" : "Unchanged"] as const)
+    : [];
   const secrets = {
     entries: form.secrets,
     placeholders: Object.fromEntries([
-      ...saved.map(([slot]) => [slot, "Unchanged"] as const),
+      ...saved,
       ...(form.imported?.preview.secrets ?? []).map(
         (slot) => [slot, "From the imported file"] as const,
       ),

@@ -57,6 +57,7 @@ export function TransportFields({ server, endpoint, onChange }: EndpointProps) {
       />
       <PairsField
         label="Headers"
+        server={server}
         noun="header"
         example="X-Tenant"
         pairs={endpoint.headers}

@@ -51,6 +51,7 @@ export function KafkaFields({ kafka, onChange }: KafkaFieldsProps) {
       {sasl && <SaslFields sasl={sasl} onChange={(sasl) => change({ sasl })} />}
       <PairsField
         label="Properties"
+        server="kafka"
         noun="property"
         example="client.rack"
         pairs={kafka.properties}

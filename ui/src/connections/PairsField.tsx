@@ -3,9 +3,12 @@ import { Plus, X } from "lucide-react";
 import type { Pair } from "../api/bindings";
 import { Button } from "../common/Button";
 import { Field } from "./Field";
+import { useSecrets } from "./SecretField";
 
 interface PairsFieldProps {
   label: string;
+  /** The server that they are sent to. With the noun and a name, it makes a secret's slot. */
+  server: string;
   /** One of them, such as "header". */
   noun: string;
   example: string;
@@ -14,7 +17,13 @@ interface PairsFieldProps {
 }
 
 /** Headers or client properties. A value that was saved as a secret is never shown. */
-export function PairsField({ label, noun, example, pairs, onChange }: PairsFieldProps) {
+export function PairsField({ label, server, noun, example, pairs, onChange }: PairsFieldProps) {
+  const { placeholders, entries } = useSecrets();
+  const secretState = (name: string) => {
+    const slot = `${server}.${noun}.${name}`;
+    const state = entries[slot]?.isVariable ? "from a variable" : placeholders[slot]?.toLowerCase();
+    return state ? `Secret, ${state}` : "Secret";
+  };
   return (
     <Field label={label}>
       {pairs.map((pair, index) => {
@@ -32,7 +41,7 @@ export function PairsField({ label, noun, example, pairs, onChange }: PairsField
             <input
               className="input"
               aria-label={`Value of ${noun} ${index + 1}`}
-              placeholder={pair.value === null ? "Secret, unchanged" : "Value"}
+              placeholder={pair.value === null ? secretState(pair.name) : "Value"}
               spellCheck={false}
               value={pair.value ?? ""}
               onChange={(event) => change({ value: event.target.value })}

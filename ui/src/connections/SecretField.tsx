@@ -7,7 +7,7 @@ import type { Form, SecretEntry } from "./form";
 
 interface Secrets {
   entries: Form["secrets"];
-  /** For each slot that needs nothing typed, where its secret comes from. */
+  /** For each slot that is saved or imported, what its empty field stands for. */
   placeholders: Partial<Record<string, string>>;
   /** The slot that takes the focus when the form opens. */
   asksFor?: string;
@@ -16,6 +16,12 @@ interface Secrets {
 
 export const SecretsContext = createContext<Secrets | null>(null);
 
+export function useSecrets(): Secrets {
+  const secrets = use(SecretsContext);
+  if (!secrets) throw new Error("A secret's field must be in a connection's form.");
+  return secrets;
+}
+
 interface SecretFieldProps {
   slot: string;
   label: string;
@@ -23,8 +29,7 @@ interface SecretFieldProps {
 }
 
 export function SecretField({ slot, label, placeholder }: SecretFieldProps) {
-  const secrets = use(SecretsContext);
-  if (!secrets) throw new Error("A secret's field must be in a connection's form.");
+  const secrets = useSecrets();
   const { isVariable, text } = secrets.entries[slot] ?? { isVariable: false, text: "" };
   return (
     <TextField

@@ -9,6 +9,7 @@ import { count } from "../common/format";
 import type { Command } from "../shell/commands";
 import { notifySaved } from "../shell/saving";
 import { notifyFailure } from "../shell/toasts";
+import { described } from "../watching/RestartPolicy";
 import { EnvironmentBadge } from "./EnvironmentBadge";
 
 export const exportConnections: Command = {
@@ -94,6 +95,13 @@ function Entry({ connection }: { connection: Shared }) {
           : hosts.flat().filter(Boolean).join(", ")}
         {!skipped && logins.length > 0 && ` · logs in with your ${logins.join(", ")}`}
       </p>
+      {!skipped && connection.auto_restart.enabled && (
+        <p className="warn wrap">
+          Auto-restart: {described(connection.auto_restart)}. Penstock will restart its failed
+          connectors without asking
+          {connection.read_only && ", once the connection is not read-only"}.
+        </p>
+      )}
     </li>
   );
 }

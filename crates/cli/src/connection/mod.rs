@@ -12,6 +12,7 @@ use serde_json::json;
 
 pub use self::arguments::{ConnectionCommand, assignment};
 use crate::Context;
+use crate::auto_restart::described;
 use crate::output::{Exit, dash, line, raw, remark, table};
 
 const HOW_TO_ADD: &str = "Add one with: penstock connection add NAME --connect URL, --msk REGION, --strimzi, --numaflow or --liftbridge HOSTS";
@@ -187,11 +188,18 @@ fn read_secret() -> Result<String> {
         .ok_or_else(|| Problem::invalid("The secret is empty."))
 }
 
-fn print_import(Shared { settings, skipped, .. }: &Shared) {
+fn print_import(Shared { settings, skipped, auto_restart, .. }: &Shared) {
     if *skipped {
         return line(&format!("Skipped “{}”: that name is taken.", settings.name));
     }
     line(&format!("Added “{}”, at {}.", settings.name, settings.system.address()));
+    if auto_restart.enabled {
+        let when = if settings.read_only { ", once the connection is not read-only" } else { "" };
+        line(&format!(
+            "  Auto-restart is {}. Penstock will restart its failed connectors without asking{when}.",
+            described(*auto_restart)
+        ));
+    }
     for (slot, source) in &settings.secrets {
         line(&match source {
             SecretSource::Environment { variable } => format!("  It reads {slot} from {variable}."),

@@ -1,16 +1,18 @@
 //! Connections from files: a client's config, and the file that a team shares.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use penstock_model::Result;
 use penstock_model::connection::{
-    Connection, Endpoint, Ignored, KafkaSettings, SecretSource, Settings, team,
+    Connection, Endpoint, Ignored, KafkaSettings, SecretSource, Settings, Unlocked, team,
 };
+use penstock_model::watch::auto_restart::Policy;
 use penstock_store::new_id;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::vault::read_client_config;
+use super::vault::{Vault, read_client_config};
 use crate::{Change, Engine, blocking, files};
 
 /// What a client's config file holds, with no secret in it.
@@ -32,6 +34,8 @@ pub struct Shared {
     pub skipped: bool,
     /// The servers whose certificates it does not check in full.
     pub unverified: Vec<&'static str>,
+    /// The default for its workloads, which the import sets.
+    pub auto_restart: Policy,
 }
 
 impl Engine {
@@ -47,20 +51,35 @@ impl Engine {
     }
 
     pub fn team_file(&self) -> Result<String> {
-        team::write(
-            &self.store.connections()?.into_iter().map(|saved| saved.settings).collect::<Vec<_>>(),
-        )
+        let mut entries = Vec::new();
+        for Connection { id, settings } in self.store.connections()? {
+            // A connection that was edited into another system still has its old default in the store.
+            let auto_restart = if team::has_default_auto_restart(&settings) {
+                self.store.restarts(&id)?.default
+            } else {
+                Policy::default()
+            };
+            entries.push(team::Entry { settings, auto_restart });
+        }
+        team::write(&entries)
+    }
+
+    /// The slots of a saved connection whose secret cannot be had. An import enters none.
+    pub async fn missing_secrets(&self, id: String) -> Result<Vec<String>> {
+        let connection = self.saved_connection(&id)?;
+        let vault = Vault { connection, typed: Unlocked::new(), store: Arc::clone(&self.secrets) };
+        blocking(move || Ok(vault.missing())).await
     }
 
     pub async fn preview_team_file(&self, path: PathBuf) -> Result<Vec<Shared>> {
         let saved = self.store.connections()?;
-        let shared = |mut settings: Settings| {
+        let shared = |team::Entry { mut settings, auto_restart }| {
             for slot in settings.slots().into_iter().filter(|slot| slot.required) {
                 settings.secrets.entry(slot.name).or_insert(SecretSource::Keychain);
             }
             let skipped =
                 saved.iter().any(|saved| saved.settings.name.eq_ignore_ascii_case(&settings.name));
-            Shared { skipped, unverified: settings.unverified(), settings }
+            Shared { skipped, unverified: settings.unverified(), settings, auto_restart }
         };
         Ok(blocking(move || files::parse(Path::new(&path), team::parse))
             .await?
@@ -73,8 +92,11 @@ impl Engine {
     pub async fn import_team_file(&self, path: PathBuf) -> Result<Vec<Shared>> {
         let all = self.preview_team_file(path).await?;
         for new in all.iter().filter(|shared| !shared.skipped) {
-            self.store
-                .save_connection(&Connection { id: new_id(), settings: new.settings.clone() })?;
+            let connection = Connection { id: new_id(), settings: new.settings.clone() };
+            self.store.save_connection(&connection)?;
+            if new.auto_restart.enabled {
+                self.store.set_restart_policy(&connection.id, None, Some(new.auto_restart))?;
+            }
         }
         self.announce(Change::Everything);
         Ok(all)

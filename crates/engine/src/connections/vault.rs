@@ -57,6 +57,14 @@ impl Vault {
         Redactor::for_values(secrets.map(|secret| secret.expose_secret().to_owned()).collect())
     }
 
+    /// The slots whose secret cannot be had, as after an import.
+    pub fn missing(&self) -> Vec<String> {
+        let Connection { id, settings } = &self.connection;
+        let missing =
+            settings.secrets.iter().filter(|(slot, from)| self.store.read(id, slot, from).is_err());
+        missing.map(|(slot, _)| slot.clone()).collect()
+    }
+
     /// A client config or a kubeconfig can turn verification off too.
     pub fn unverified(&self) -> Vec<&'static str> {
         let mut settings = self.connection.settings.clone();
@@ -125,4 +133,25 @@ impl Vault {
 pub fn read_client_config(path: &Path) -> Result<ClientConfig> {
     let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned()));
     files::parse(path, |text| ClientConfig::parse(text, &folder.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use penstock_model::connection::SecretSource;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_secrets_that_were_never_entered_are_missing() {
+        let connection = json!({
+            "id": "c", "name": "prod", "environment": "production", "colour": "red", "read_only": false,
+            "system": { "kind": "connect", "urls": ["http://c:8083"] },
+            "secrets": { "connect": { "source": "memory" }, "connect.header.X-Key": { "source": "memory" } },
+        });
+        let connection = serde_json::from_value(connection).unwrap();
+        let vault = Vault { connection, typed: Unlocked::new(), store: Arc::default() };
+        vault.store.write("c", "connect", &SecretSource::Memory, &"typed".into()).unwrap();
+        assert_eq!(vault.missing(), ["connect.header.X-Key"]);
+    }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Settings;
+use crate::watch::auto_restart::Policy;
 use crate::{Problem, Result, syntax};
 
 const FORMAT: u32 = 1;
@@ -17,16 +18,37 @@ struct Document<T> {
     connections: T,
 }
 
+/// One connection in the file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// The connection's default. While it is off it is left out, since a release that does not know
+    /// the field refuses the file.
+    #[serde(skip_serializing_if = "is_off")]
+    pub auto_restart: Policy,
+}
+
+/// What an entry has besides its settings. Read together, they would lose the line of a mistake.
+#[derive(Deserialize)]
+struct Extras {
+    auto_restart: Option<Policy>,
+}
+
+fn is_off(policy: &Policy) -> bool {
+    !policy.enabled
+}
+
 fn first() -> u32 {
     1
 }
 
-pub fn write(connections: &[Settings]) -> Result<String> {
+pub fn write(connections: &[Entry]) -> Result<String> {
     let text = serde_json::to_string_pretty(&Document { format: FORMAT, connections });
     Ok(text.map_err(Problem::internal)? + "\n")
 }
 
-pub fn parse(text: &str) -> Result<Vec<Settings>> {
+pub fn parse(text: &str) -> Result<Vec<Entry>> {
     let whole: Value =
         serde_json::from_str(text).map_err(|error| Problem::invalid(syntax::json_error(&error)))?;
     if !whole["connections"].is_array() {
@@ -42,12 +64,17 @@ pub fn parse(text: &str) -> Result<Vec<Settings>> {
     }
     let read = serde_json::from_str::<Document<Vec<Settings>>>(text).map_err(invalid)?;
     let written = serde_json::from_str::<Document<Vec<Value>>>(text).map_err(invalid)?;
-    let mut all: Vec<Settings> = Vec::new();
-    for (mut settings, written) in read.connections.into_iter().zip(written.connections) {
+    let extras = serde_json::from_str::<Document<Vec<Extras>>>(text).map_err(invalid)?;
+    let mut all: Vec<Entry> = Vec::new();
+    let entries = read.connections.into_iter().zip(extras.connections).zip(written.connections);
+    for ((mut settings, extras), written) in entries {
+        let auto_restart = extras.auto_restart.unwrap_or_default();
+        let mut understood = json!(settings);
+        understood["auto_restart"] = json!(auto_restart);
         let name = settings.name.clone();
         let about = |why: &str| format!("in “{name}”: {}", why.trim_end_matches('.'));
         // A misspelt `tls` would otherwise send the password in the clear.
-        if let Some(field) = unread_field(&written, &json!(settings)) {
+        if let Some(field) = unread_field(&written, &understood) {
             return Err(Problem::invalid(about(&format!("there is no field “{field}”"))));
         }
         if let Some(slot) = settings.take_secrets().into_keys().next() {
@@ -55,15 +82,26 @@ pub fn parse(text: &str) -> Result<Vec<Settings>> {
                 "{slot} is a secret, and must not be in a shared file"
             ))));
         }
-        let settings = settings
-            .tidied()
-            .map_err(|problem| Problem { message: about(&problem.message), ..problem })?;
-        if all.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&settings.name)) {
+        let named = |problem: Problem| Problem { message: about(&problem.message), ..problem };
+        let settings = settings.tidied().map_err(named)?;
+        auto_restart.check().map_err(named)?;
+        if auto_restart.enabled && !has_default_auto_restart(&settings) {
+            return Err(Problem::invalid(about("this system has no default for auto-restart"))
+                .remedy("Take auto_restart out of that connection."));
+        }
+        if all.iter().any(|earlier| earlier.settings.name.eq_ignore_ascii_case(&settings.name)) {
             return Err(Problem::invalid(format!("it has “{name}” twice")));
         }
-        all.push(settings);
+        let auto_restart = if auto_restart.enabled { auto_restart } else { Policy::default() };
+        all.push(Entry { settings, auto_restart });
     }
     Ok(all)
+}
+
+/// The other systems restart what has failed by themselves, or have nothing to restart.
+pub fn has_default_auto_restart(settings: &Settings) -> bool {
+    let traits = settings.system.traits();
+    traits.restarts && !traits.restarts_by_itself
 }
 
 fn unread_field<'a>(written: &'a Value, read: &Value) -> Option<&'a str> {
@@ -85,7 +123,46 @@ mod tests {
             let one = json!({ "name": "prod", "environment": "production", "colour": "red", "read_only": false, "system": system, "kafka": kafka });
             parse(&json!({ "connections": [one] }).to_string())
         };
-        assert!(file("tls").unwrap()[0].kafka.as_ref().unwrap().tls.is_some());
+        assert!(file("tls").unwrap()[0].settings.kafka.as_ref().unwrap().tls.is_some());
         assert_eq!(file("TLS").unwrap_err().message, "in “prod”: there is no field “TLS”");
+    }
+
+    fn file_with(fields: &str) -> Result<Vec<Entry>> {
+        let usual =
+            r#""name": "prod", "environment": "production", "colour": "red", "read_only": false"#;
+        parse(&format!(r#"{{"format": 1, "connections": [{{{usual}, {fields}}}]}}"#))
+    }
+
+    const CONNECT: &str = r#""system": {"kind": "connect", "urls": ["http://c:8083"]}"#;
+
+    #[test]
+    fn auto_restart_is_in_the_file_only_while_it_is_on() {
+        let earlier = file_with(CONNECT).unwrap();
+        assert_eq!(earlier[0].auto_restart, Policy::default());
+        assert!(!write(&earlier).unwrap().contains("auto_restart"));
+
+        let on = file_with(&format!(
+            r#"{CONNECT}, "auto_restart": {{"enabled": true, "max_restarts": 3}}"#
+        ))
+        .unwrap();
+        assert_eq!(
+            on[0].auto_restart,
+            Policy { enabled: true, max_restarts: Some(3), only_if_it_helps: false }
+        );
+        assert_eq!(parse(&write(&on).unwrap()).unwrap(), on);
+    }
+
+    #[test]
+    fn an_auto_restart_that_cannot_be_what_was_meant_is_refused() {
+        let liftbridge = r#""system": {"kind": "liftbridge", "addresses": ["l:9292"]}"#;
+        for (system, policy, why) in [
+            (CONNECT, r#"{"enabled": true, "max_restart": 3}"#, "no field “max_restart”"),
+            (CONNECT, r#"{"enabled": true, "max_restarts": 0}"#, "at least 1"),
+            (liftbridge, r#"{"enabled": true}"#, "no default for auto-restart"),
+        ] {
+            let message =
+                file_with(&format!(r#"{system}, "auto_restart": {policy}"#)).unwrap_err().message;
+            assert!(message.contains(why), "{message}");
+        }
     }
 }

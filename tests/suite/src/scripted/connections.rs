@@ -179,3 +179,23 @@ async fn a_team_shares_connections_without_their_secrets() -> Result<()> {
     assert_eq!(theirs.error(1, &["list"]).await?["code"], "secret-missing");
     give_secret(&theirs).await.map(drop)
 }
+
+#[tokio::test]
+async fn an_import_sets_the_default_auto_restart_and_says_so() -> Result<()> {
+    let worker = Worker::start(&[]).await?;
+    let mine = Cli::on(&worker.url, &[]).await?;
+    let import = async || {
+        let theirs = Cli::new()?;
+        let exported = mine.run(&["connection", "export"]).await?.stdout;
+        let said = theirs.run_with_input(&["connection", "import", "-"], &exported).await?.stdout;
+        anyhow::Ok((said, theirs.ok(&["auto-restart", "--default"]).await?["auto_restart"].take()))
+    };
+    let (said, policy) = import().await?;
+    assert!(policy["enabled"] == false && !said.contains("Auto-restart"), "{said}");
+
+    mine.ok(&["auto-restart", "--default", "--enable", "--max-restarts", "3"]).await?;
+    let (said, policy) = import().await?;
+    assert!(said.contains("Auto-restart is on, with a limit of 3."), "{said}");
+    assert_eq!(policy, json!({ "enabled": true, "max_restarts": 3, "only_if_it_helps": false }));
+    Ok(())
+}
