@@ -2,7 +2,7 @@
 
 use penstock_model::Problem;
 use penstock_model::printable::printable;
-use penstock_model::record::{Encoding, Form, RecordLine};
+use penstock_model::record::{Encoding, Form, RecordLine, Transaction};
 use penstock_model::text::clip;
 use serde_json::{Value, json};
 
@@ -95,8 +95,14 @@ impl Printer {
             .undecodable
             .as_ref()
             .map_or_else(String::new, |why| format!("  (not decoded: {why})"));
+        let mark = match record.transaction {
+            None => "",
+            Some(Transaction::Aborted) => "[aborted]  ",
+            Some(Transaction::Undecided) => "[undecided: a transaction is open]  ",
+            Some(Transaction::Unknown) => "[not known if aborted]  ",
+        };
         format!(
-            "{partition}{:>8}  {}  {}  {}{why}",
+            "{partition}{:>8}  {}  {mark}{}  {}{why}",
             record.offset.0,
             dash(record.timestamp.map(local_time)),
             shown(record.key.as_deref(), record.key_encoding),

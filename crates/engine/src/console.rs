@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use futures_util::FutureExt as _;
 use penstock_decode::Style;
-use penstock_kafka::{Kafka, Layout, Limit, Page};
+use penstock_kafka::{Kafka, Layout, Limit, Marks, Page};
 use penstock_model::offsets::{Bounds, Offset, Subscription, TopicPartition};
-use penstock_model::record::{Record, RecordLine, RecordView, WINDOW_BYTES};
+use penstock_model::record::{Record, RecordLine, RecordView, Transaction, WINDOW_BYTES};
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
@@ -66,8 +66,10 @@ enum Topics {
     Any,
 }
 
-impl GroupPage<Record> {
-    fn map<R>(self, show: impl Fn(&Record) -> R) -> GroupPage<R> {
+type Marked = (Record, Option<Transaction>);
+
+impl GroupPage<Marked> {
+    fn map<R>(self, show: impl Fn(&Marked) -> R) -> GroupPage<R> {
         let Self { group, position, start, end, from, until, records, note } = self;
         GroupPage {
             group,
@@ -93,7 +95,8 @@ impl Engine {
             false => self.record_checks(&session, &request.workload).await?,
         };
         let decoder = session.decoder().await?.of_topic(&request.at.topic).styled(Style::ForPeople);
-        let view = move |record: &Record| RecordView {
+        let view = move |(record, transaction): &Marked| RecordView {
+            transaction: *transaction,
             fault: checks
                 .as_ref()
                 .and_then(|checks| checks.fault(record, &decoder))
@@ -107,14 +110,17 @@ impl Engine {
         let decoder =
             self.session(&request.connection)?.decoder().await?.of_topic(&request.at.topic);
         let (page, at) = (self.group_page(request, Topics::Subscribed).await?, request.at.clone());
-        blocking(move || Ok(page.map(|record| RecordLine::new(at.clone(), record, &decoder)))).await
+        let line = move |(record, transaction): &Marked| {
+            RecordLine::new(at.clone(), record, &decoder).marked(*transaction)
+        };
+        blocking(move || Ok(page.map(line))).await
     }
 
     async fn group_page(
         &self,
         request: &ConsoleRequest,
         topics: Topics,
-    ) -> Result<GroupPage<Record>> {
+    ) -> Result<GroupPage<Marked>> {
         let ConsoleRequest { connection, workload: name, at, anchor, limit } = request;
         let session = self.session(connection)?;
         let topic = &at.topic;
@@ -143,31 +149,36 @@ impl Engine {
             let offset = offset.min(end).max(start);
             let limit = Limit { records: records.min(MOST_RECORDS), bytes: MOST_BYTES };
             match (records, forward) {
-                (0, _) => Ok(Page { records: Vec::new(), covers: offset..offset }),
-                (_, true) => kafka.read_forward(at.clone(), offset, end, limit).await,
-                (_, false) => kafka.read_backward(at.clone(), start, offset, limit).await,
+                (0, _) => Ok((Page { records: Vec::new(), covers: offset..offset }, Marks::new())),
+                (_, true) => kafka.read_forward_marked(at.clone(), offset, end, limit).await,
+                (_, false) => kafka.read_backward_marked(at.clone(), start, offset, limit).await,
             }
         };
-        let around = async |centre: i64, before: usize| -> Result<Page> {
+        let around = async |centre: i64, before: usize| -> Result<(Page, Marks)> {
             // One read is enough, unless the offsets before the centre have gaps or huge records.
             let from = centre.saturating_sub_unsigned(before as u64).max(start);
-            let at_once = read(from, before.saturating_add(*limit), true).await?;
+            let (at_once, marks) = read(from, before.saturating_add(*limit), true).await?;
             let behind = at_once.records.partition_point(|record| record.offset < centre);
             let ahead = at_once.records.len() - behind;
             let has_no_gap = centre <= end && behind as i64 == centre - from;
             if has_no_gap && (ahead == *limit || (ahead < *limit && at_once.covers.end == end)) {
-                return Ok(at_once);
+                return Ok((at_once, marks));
             }
-            let mut page = read(centre, before, false).await?;
-            let after = read(centre, *limit, true).await?;
+            let (mut page, mut marks) = read(centre, before, false).await?;
+            let (after, marks_after) = read(centre, *limit, true).await?;
             page.records.extend(after.records);
-            Ok(Page { records: page.records, covers: page.covers.start..after.covers.end })
+            marks.extend(marks_after);
+            Ok((Page { records: page.records, covers: page.covers.start..after.covers.end }, marks))
         };
-        let page = match *anchor {
+        let (page, marks) = match *anchor {
             Anchor::Forward { offset } => read(offset.0, *limit, true).await?,
             Anchor::Backward { offset } => read(offset.0, *limit, false).await?,
             Anchor::Position { before } => around(position.unwrap_or(start), before).await?,
             Anchor::Around { offset, before } => around(offset.0, before).await?,
+        };
+        let marked = |record: Record| {
+            let transaction = marks.get(&(at.partition, record.offset)).copied();
+            (record, transaction)
         };
         Ok(GroupPage {
             group: subscription.group,
@@ -176,7 +187,7 @@ impl Engine {
             end: Offset(end),
             from: Offset(page.covers.start),
             until: Offset(page.covers.end),
-            records: page.records,
+            records: page.records.into_iter().map(marked).collect(),
             note: position_note(position, start, end),
         })
     }

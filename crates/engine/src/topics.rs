@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use penstock_decode::{Decoder, Search, Style, Tally};
 use penstock_kafka::{Kafka, Limit, Sweep};
 use penstock_model::offsets::{Bounds, Offset, RecordId, Span, Start, TopicPartition};
-use penstock_model::record::{Record, RecordLine, RecordView, WINDOW_BYTES};
+use penstock_model::record::{Record, RecordLine, RecordView, Transaction, WINDOW_BYTES};
 use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -82,8 +82,9 @@ impl Engine {
 
     /// A batch for the window, with long payloads cut.
     pub async fn read_topic(&self, request: TopicRequest) -> Result<Batch<RecordView>> {
-        self.read_batch(request, Style::ForPeople, |at, record, decoder| {
-            record.view(at.partition, WINDOW_BYTES, &decoder.styled(Style::ForPeople))
+        self.read_batch(request, Style::ForPeople, |at, record, transaction, decoder| {
+            let decoder = decoder.styled(Style::ForPeople);
+            RecordView { transaction, ..record.view(at.partition, WINDOW_BYTES, &decoder) }
         })
         .await
     }
@@ -98,8 +99,8 @@ impl Engine {
         request: TopicRequest,
         searched: Style,
     ) -> Result<Batch<RecordLine>> {
-        self.read_batch(request, searched, |at, record, decoder| {
-            RecordLine::new(at, record, decoder)
+        self.read_batch(request, searched, |at, record, transaction, decoder| {
+            RecordLine::new(at, record, decoder).marked(transaction)
         })
         .await
     }
@@ -108,7 +109,7 @@ impl Engine {
         &self,
         request: TopicRequest,
         searched: Style,
-        show: fn(TopicPartition, &Record, &Decoder) -> R,
+        show: fn(TopicPartition, &Record, Option<Transaction>, &Decoder) -> R,
     ) -> Result<Batch<R>> {
         let query = request.query.clone();
         let session = self.session(&query.connection)?;
@@ -119,8 +120,11 @@ impl Engine {
             &query.filter,
             decoder.styled(searched),
         );
-        let start = Start::parse(&query.from, Timestamp::now(), &TimeZone::system());
-        let (mut search, start) = (search?, start?);
+        let mut search = search?;
+        let zone = TimeZone::system();
+        let start = Start::parse(&query.from, Timestamp::now(), &zone)?;
+        // Only the first batch starts from the place that was typed.
+        let echo = start.echo(&query.from, &zone).filter(|_| request.spans.is_none());
         let limit = Limit { records: request.limit.min(MOST_RECORDS), bytes: MOST_BYTES };
         let (sweeper, notes) = match session.traits().has_streams {
             true => reading::prepare(&session, &request, &start, limit).await?,
@@ -129,7 +133,8 @@ impl Engine {
         blocking(move || {
             let sweep = sweeper(&mut |record, partition| search.matches(record, partition))?;
             let show = |(partition, record): &(i32, Record)| {
-                show(TopicPartition::new(&query.topic, *partition), record, &decoder)
+                let transaction = sweep.marks.get(&(*partition, record.offset)).copied();
+                show(TopicPartition::new(&query.topic, *partition), record, transaction, &decoder)
             };
             let Tally { unjudged, first_reason } = search.tally;
             Ok(Batch {
@@ -141,7 +146,7 @@ impl Engine {
                 spans: sweep.spans,
                 unjudged,
                 unjudged_reason: first_reason,
-                notes,
+                notes: echo.into_iter().chain(notes).collect(),
             })
         })
         .await
@@ -170,7 +175,7 @@ async fn prepare(
         }
         Some(spans) => (spans, Vec::new()),
     };
-    Ok((Box::new(move |pick| kafka.sweep(&query.topic, spans, limit, pick)), notes))
+    Ok((Box::new(move |pick| kafka.sweep_marked(&query.topic, spans, limit, pick)), notes))
 }
 
 /// Producers set timestamps, so a partition's may go backwards. Its order is kept all the same.

@@ -294,24 +294,31 @@ pub fn offsets(
     if partitions.is_empty() {
         return Ok(HashMap::new());
     }
-    clients.with_admin(|admin| {
-        let list = list(partitions.iter().map(|at| (at, place)))?;
-        let answers = admin
-            .offsets_for_times(list, TIMEOUT)
-            .map_err(|error| failure(admin, &error, Subject::Cluster))?;
-        let known =
-            answers.elements().into_iter().filter(|answer| answer.error().is_ok()).filter_map(
-                |answer| {
-                    let offset = match (answer.offset(), place) {
-                        (Offset::Offset(offset), _) => offset,
-                        (Offset::End, Offset::Offset(_)) => i64::MAX,
-                        _ => return None,
-                    };
-                    Some((TopicPartition::new(answer.topic(), answer.partition()), offset))
-                },
-            );
-        Ok(known.collect())
-    })
+    clients.with_admin(|admin| offsets_seen_by(admin, partitions, place, TIMEOUT))
+}
+
+/// The same, at this client's isolation level.
+pub fn offsets_seen_by(
+    client: &Consumer,
+    partitions: &[TopicPartition],
+    place: Offset,
+    patience: Duration,
+) -> Result<HashMap<TopicPartition, i64>> {
+    let list = list(partitions.iter().map(|at| (at, place)))?;
+    let answers = client
+        .offsets_for_times(list, patience)
+        .map_err(|error| failure(client, &error, Subject::Cluster))?;
+    let known = answers.elements().into_iter().filter(|answer| answer.error().is_ok()).filter_map(
+        |answer| {
+            let offset = match (answer.offset(), place) {
+                (Offset::Offset(offset), _) => offset,
+                (Offset::End, Offset::Offset(_)) => i64::MAX,
+                _ => return None,
+            };
+            Some((TopicPartition::new(answer.topic(), answer.partition()), offset))
+        },
+    );
+    Ok(known.collect())
 }
 
 pub fn list<'a>(

@@ -13,6 +13,7 @@ mod reader;
 mod survey;
 mod sweep;
 mod topics;
+mod transactions;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
@@ -30,7 +31,9 @@ use secrecy::SecretString;
 use crate::client::Clients;
 pub use crate::reader::{Limit, Page};
 pub use crate::survey::Survey;
+use crate::sweep::Stops;
 pub use crate::sweep::Sweep;
+pub use crate::transactions::Marks;
 
 /// Committed positions of one group.
 pub type Positions = HashMap<TopicPartition, i64>;
@@ -120,10 +123,10 @@ impl Kafka {
         self.blocking(move |clients| client::layout(clients, topics.as_deref())).await
     }
 
-    /// Connects a reader while the caller finds out where to read. Any failure shows at that read.
-    /// A login is left until then, so that a wrong one is not tried twice.
+    /// Connects the reader that a marked read starts with, while the caller finds out where to read.
+    /// Any failure shows at that read. A login is left until then, so that a wrong one is not tried twice.
     pub async fn prepare_to_read(&self, topic: String) {
-        let only_committed = self.only_committed;
+        let only_committed = true;
         let prepare = move |clients: &Clients| match clients.access()?.has_login {
             true => Ok(()),
             false => clients.with_reader(only_committed, |reader| reader::meet(reader, &topic)),
@@ -207,8 +210,55 @@ impl Kafka {
         pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<Sweep> {
         self.clients.with_reader(self.only_committed, |reader| {
-            sweep::sweep(reader, topic, spans, limit, pick)
+            let stops = Stops { after_a_turn: true, at_a_gap: false };
+            sweep::sweep(reader, topic, spans, limit, stops, pick)
         })
+    }
+
+    /// A sweep for people, who are shown aborted records, and told which they are. It blocks.
+    pub fn sweep_marked(
+        &self,
+        topic: &str,
+        spans: Vec<Span>,
+        limit: Limit,
+        pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+    ) -> Result<Sweep> {
+        transactions::sweep(&self.clients, topic, spans, limit, true, pick)
+    }
+
+    /// The first records in `from..until`, aborted ones included, with their marks.
+    pub async fn read_forward_marked(
+        &self,
+        at: TopicPartition,
+        from: i64,
+        until: i64,
+        limit: Limit,
+    ) -> Result<(Page, Marks)> {
+        self.blocking(move |clients| {
+            let spans = vec![Span::new(at.partition, from, until)];
+            let sweep = transactions::sweep(clients, &at.topic, spans, limit, false, |_, _| true)?;
+            let records = sweep.records.into_iter().map(|(_, record)| record).collect();
+            Ok((Page { records, covers: from..sweep.spans[0].from.0 }, sweep.marks))
+        })
+        .await
+    }
+
+    /// The last records in `from..until`, aborted ones included, with their marks.
+    pub async fn read_backward_marked(
+        &self,
+        at: TopicPartition,
+        from: i64,
+        until: i64,
+        limit: Limit,
+    ) -> Result<(Page, Marks)> {
+        self.blocking(move |clients| {
+            let page = clients
+                .with_reader(false, |reader| reader::backward(reader, &at, from..until, limit))?;
+            let places = page.records.iter().map(|record| (at.partition, record.offset));
+            let marks = transactions::marks(clients, &at.topic, places.collect());
+            Ok((page, marks))
+        })
+        .await
     }
 
     /// Shows `visit` every record of the spans, until it breaks off, and returns how far that got.

@@ -8,9 +8,9 @@ use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use penstock_model::Result;
 use penstock_model::offsets::TopicPartition;
 use penstock_model::record::Record;
+use penstock_model::{Problem, Result};
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
@@ -159,7 +159,7 @@ pub fn start<'a>(
     reader.assign(&starts).map_err(|error| failure(reader, &error, Subject::Cluster))
 }
 
-fn stop(reader: &Consumer, at: &TopicPartition) -> Result<()> {
+pub fn stop(reader: &Consumer, at: &TopicPartition) -> Result<()> {
     let stopped = reader.incremental_unassign(&list([(at, Offset::Invalid)])?);
     stopped.map_err(|error| failure(reader, &error, Subject::Cluster))
 }
@@ -203,6 +203,19 @@ pub fn next<'a>(
     topic: &str,
     deadline: impl FnOnce() -> Instant,
 ) -> Result<Polled<'a>> {
+    next_unless_silent(reader, topic, deadline)?.ok_or_else(|| silence(reader))
+}
+
+pub fn silence(reader: &Consumer) -> Problem {
+    explain(reader, RDKafkaErrorCode::OperationTimedOut, Subject::Cluster)
+}
+
+/// `None` if nothing has come by the deadline.
+pub fn next_unless_silent<'a>(
+    reader: &'a Consumer,
+    topic: &str,
+    deadline: impl FnOnce() -> Instant,
+) -> Result<Option<Polled<'a>>> {
     use RDKafkaErrorCode::{
         AllBrokersDown, BrokerTransportFailure, GroupAuthorizationFailed, Resolve,
     };
@@ -211,8 +224,10 @@ pub fn next<'a>(
     let patient = iter::from_fn(|| (Instant::now() < *deadline).then_some(POLL));
     for wait in iter::once(Duration::ZERO).chain(patient) {
         match reader.poll(wait) {
-            Some(Ok(message)) => return Ok(Polled::Message(message)),
-            Some(Err(KafkaError::PartitionEOF(partition))) => return Ok(Polled::End(partition)),
+            Some(Ok(message)) => return Ok(Some(Polled::Message(message))),
+            Some(Err(KafkaError::PartitionEOF(partition))) => {
+                return Ok(Some(Polled::End(partition)));
+            }
             // librdkafka reconnects by itself, and the reader's own group is never used.
             Some(Err(KafkaError::MessageConsumption(
                 AllBrokersDown | BrokerTransportFailure | Resolve | GroupAuthorizationFailed,
@@ -221,7 +236,7 @@ pub fn next<'a>(
             Some(Err(error)) => return Err(failure(reader, &error, Subject::Topic(topic, "Read"))),
         }
     }
-    Err(explain(reader, RDKafkaErrorCode::OperationTimedOut, Subject::Cluster))
+    Ok(None)
 }
 
 pub fn glance<'a>(message: &'a BorrowedMessage) -> Record<&'a [u8]> {

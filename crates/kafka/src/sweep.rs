@@ -12,9 +12,10 @@ use rdkafka::consumer::Consumer as _;
 use rdkafka::{Message as _, Offset as Position};
 
 use crate::Limit;
-use crate::client::{Consumer, failure, list};
+use crate::client::{Consumer, TIMEOUT, failure, list};
 use crate::failure::Subject;
-use crate::reader::{Polled, READ_TIMEOUT, glance, next, start};
+use crate::reader::{Polled, READ_TIMEOUT, glance, next_unless_silent, silence, start};
+use crate::transactions::Marks;
 
 /// A sweep returns this often, so that its caller can show progress, or stop. Each return throws away
 /// what was fetched ahead, so only a read's first is quick.
@@ -29,6 +30,18 @@ pub struct Sweep {
     pub records_read: usize,
     /// The spans that were asked for, each with its `from` moved past what was read.
     pub spans: Vec<Span>,
+    /// Only [`crate::Kafka::sweep_marked`] fills these in.
+    pub marks: Marks,
+    /// Whether it stopped at an offset for which it was given no record.
+    pub met_a_gap: bool,
+}
+
+/// What ends a sweep before its limit and the ends of its spans do.
+#[derive(Debug, Clone, Copy)]
+pub struct Stops {
+    pub after_a_turn: bool,
+    /// Silence counts as a gap, since a reader says nothing while it passes over aborted records.
+    pub at_a_gap: bool,
 }
 
 /// The partitions share the limit, so that no one of them fills it alone.
@@ -37,6 +50,7 @@ pub fn sweep(
     topic: &str,
     spans: Vec<Span>,
     limit: Limit,
+    stops: Stops,
     mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
 ) -> Result<Sweep> {
     let mut sweep = Sweep { spans, ..Sweep::default() };
@@ -56,8 +70,13 @@ pub fn sweep(
     let is_first = sweep.spans.iter().all(|span| span.from == span.began);
     let turn = if is_first { FIRST_TURN } else { TURN };
     let (mut began, mut bytes) = (None, 0);
+    let patience = if stops.at_a_gap { TIMEOUT } else { READ_TIMEOUT };
     loop {
-        let polled = next(reader, topic, || Instant::now() + READ_TIMEOUT)?;
+        let polled = match next_unless_silent(reader, topic, || Instant::now() + patience)? {
+            Some(polled) => polled,
+            None if stops.at_a_gap => return Ok(Sweep { met_a_gap: true, ..sweep }),
+            None => return Err(silence(reader)),
+        };
         let began = *began.get_or_insert_with(Instant::now);
         let partition = match &polled {
             Polled::Message(message) => message.partition(),
@@ -65,8 +84,11 @@ pub fn sweep(
         };
         let Some((index, room)) = open.get_mut(&partition) else { continue };
         let span = &mut sweep.spans[*index];
+        let is_next =
+            matches!(&polled, Polled::Message(message) if message.offset() == span.from.0);
         match polled {
             Polled::Message(message) if message.offset() < span.from.0 => {}
+            _ if stops.at_a_gap && !is_next => return Ok(Sweep { met_a_gap: true, ..sweep }),
             Polled::Message(message) if message.offset() < span.until.0 => {
                 let record = glance(&message);
                 span.from = Offset(record.offset + 1);
@@ -86,7 +108,8 @@ pub fn sweep(
         if open.is_empty()
             || bytes >= limit.bytes
             || sweep.records.len() >= limit.records
-            || (sweep.records_read.is_multiple_of(RECORDS_BETWEEN_CLOCKS)
+            || (stops.after_a_turn
+                && sweep.records_read.is_multiple_of(RECORDS_BETWEEN_CLOCKS)
                 && began.elapsed() >= turn)
         {
             return Ok(sweep);

@@ -277,7 +277,7 @@ export type Deadline = { at: string,
  */
 is_running: boolean, };
 
-export type Decoded = { format: SchemaFormat, schema_id: number, json: string, };
+export type Decoded = { format: SchemaFormat, schema_id: number, schema_guid?: string, json: string, };
 
 export type Diagnosis = { cause: Cause, summary: string, next_step: string, restart_helps: RestartHelps,
 /**
@@ -904,7 +904,11 @@ export type RecordView = { partition: number, offset: Offset, timestamp: string 
 /**
  * Why the sink that is being watched will fail on it.
  */
-fault: string | null, };
+fault: string | null,
+/**
+ * Absent for a record that is committed, or that is in no transaction.
+ */
+transaction?: Transaction, };
 
 export type RecoveredRecord = { fate: Fate, offset: Offset, topic: string, partition: number, };
 
@@ -1058,7 +1062,11 @@ skipped: boolean,
 /**
  * The servers whose certificates it does not check in full.
  */
-unverified: Array<string>, name: string, environment: Environment, colour: Colour, read_only: boolean, system: System, kafka: KafkaSettings | null, schema_registry: Endpoint | null,
+unverified: Array<string>,
+/**
+ * The default for its workloads, which the import sets.
+ */
+auto_restart: RestartPolicy, name: string, environment: Environment, colour: Colour, read_only: boolean, system: System, kafka: KafkaSettings | null, schema_registry: Endpoint | null,
 /**
  * Where the secret of each slot is kept.
  */
@@ -1260,6 +1268,11 @@ has_streams: boolean,
 pause_caveat: string | null, };
 
 /**
+ * Why a record cannot be taken for committed. These names are public: add, never rename.
+ */
+export type Transaction = "aborted" | "undecided" | "unknown";
+
+/**
  * A sparkline.
  */
 export type Trend = {
@@ -1448,6 +1461,7 @@ maintenance: string | null, };
 export type Commands = {
   connections: { args: Record<string, never>, result: Array<ConnectionView> };
   has_keychain: { args: Record<string, never>, result: boolean };
+  missing_secrets: { args: { id: string }, result: Array<string> };
   aws_profiles: { args: Record<string, never>, result: Array<AwsProfile> };
   kube_contexts: { args: { kubeconfig: string | null }, result: Array<KubeContext> };
   save_connection: { args: { draft: Draft }, result: Connection };

@@ -7,6 +7,7 @@ import { count, time } from "../common/format";
 import { Choices } from "../common/Inputs";
 import { useSaveCommand } from "../shell/saving";
 import { hexOf, jsonOf, readable, textOf, visible } from "./payload";
+import { TRANSACTIONS } from "./transactions";
 
 const FORMATS = { json: "JSON", text: "Text", hex: "Hex" };
 type Format = keyof typeof FORMATS;
@@ -27,6 +28,7 @@ export function RecordDetail({
   record: RecordView;
 }) {
   const [format, setFormat] = useState<Format>("json");
+  const transaction = record.transaction && TRANSACTIONS[record.transaction];
   const view = (payload: Payload | null, field: RecordField) =>
     payload ? (
       <PayloadView
@@ -49,6 +51,7 @@ export function RecordDetail({
       {record.timestamp && (
         <p className="quiet written">{time(record.timestamp, { milliseconds: true })}</p>
       )}
+      {transaction && <p className={`wrap ${transaction.tone}`}>{transaction.meaning}</p>}
       {record.fault && <p className="bad wrap">{record.fault}.</p>}
       <Tabs.List className="tabs" aria-label="Part of the record">
         <Tabs.Trigger value="value">Value</Tabs.Trigger>
@@ -87,11 +90,11 @@ interface PayloadViewProps {
 function PayloadView({ connection, id, field, payload, format, explained }: PayloadViewProps) {
   const save = useSaveCommand("Save", { export: "record", connection, id, field });
   const { text, shownAs } = useMemo(() => render(payload, format), [payload, format]);
+  const { decoded } = payload;
+  const schema = decoded?.schema_guid ?? decoded?.schema_id;
   const remarks = [
     count(payload.size, "byte"),
-    payload.decoded &&
-      payload.decoded.schema_id > 0 &&
-      `${SCHEMA_FORMATS[payload.decoded.format]}, schema ${payload.decoded.schema_id}`,
+    decoded && schema && `${SCHEMA_FORMATS[decoded.format]}, schema ${schema}`,
     payload.truncated && "first 256 KiB shown; Save writes all of it",
   ];
   return (

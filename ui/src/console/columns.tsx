@@ -5,6 +5,7 @@ import type { Payload, RecordView } from "../api/bindings";
 import type { Column } from "../common/Grid";
 import { Time, TIME_WIDTH } from "../common/Time";
 import { preview } from "./payload";
+import { TRANSACTIONS } from "./transactions";
 
 /** A row that is a string is a banner, which has no cells. */
 type RecordColumn = Column<RecordView | string>;
@@ -29,9 +30,14 @@ export function recordColumns(offsetDigits: number): RecordColumn[] {
       <Time at={timestamp} milliseconds />
     )),
     column("Key", "minmax(48px, 1fr)", ({ key }) => payloadCell(key)),
-    column("Value", "minmax(60px, 4fr)", ({ value, fault }) => (
+    column("Value", "minmax(60px, 4fr)", ({ value, fault, transaction }) => (
       <>
         {fault && <CircleX className="bad" aria-label="Bad record" />}
+        {transaction && (
+          <b className={`transaction ${TRANSACTIONS[transaction].tone}`}>
+            {TRANSACTIONS[transaction].mark}
+          </b>
+        )}
         {payloadCell(value)}
       </>
     )),

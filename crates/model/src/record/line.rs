@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Decode, Encoding, Payload, Record, SchemaFormat};
+use super::{Decode, Encoding, Payload, Record, SchemaFormat, Transaction};
 use crate::offsets::{Offset, TopicPartition};
 
 #[derive(Debug, Clone, Serialize)]
@@ -22,6 +22,8 @@ pub struct RecordLine {
     /// Why a value with a schema's frame is given as bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undecodable: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction: Option<Transaction>,
     headers: Vec<HeaderLine>,
 }
 
@@ -63,8 +65,14 @@ impl RecordLine {
             value,
             value_encoding,
             undecodable,
+            transaction: None,
             headers,
         }
+    }
+
+    #[must_use]
+    pub fn marked(self, transaction: Option<Transaction>) -> Self {
+        Self { transaction, ..self }
     }
 }
 

@@ -54,6 +54,17 @@ pub enum Encoding {
     Base64,
 }
 
+/// Why a record cannot be taken for committed. These names are public: add, never rename.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum Transaction {
+    Aborted,
+    /// It was at or past the first record of an open transaction, which it may be part of.
+    Undecided,
+    /// The broker did not say in time.
+    Unknown,
+}
+
 /// Bytes as JSON can carry them: as they are when they are UTF-8, otherwise as base64.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Payload {
@@ -85,6 +96,10 @@ pub struct RecordView {
     pub headers: Vec<Header>,
     /// Why the sink that is being watched will fail on it.
     pub fault: Option<String>,
+    /// Absent for a record that is committed, or that is in no transaction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub transaction: Option<Transaction>,
 }
 
 impl Payload {
@@ -187,6 +202,7 @@ impl Record {
             value: decoded(Field::Value),
             headers: self.headers.iter().map(header).collect(),
             fault: None,
+            transaction: None,
         }
     }
 }

@@ -21,6 +21,7 @@ mod sandbox;
 mod secrets;
 mod secured;
 mod slow_link;
+mod transactions;
 mod watch;
 
 use anyhow::Result;

@@ -48,6 +48,15 @@ async fn a_read_starts_where_it_is_told_and_merges_partitions_by_time() -> Resul
         &cli.ok(&["read", "timed", "--from", "99"]).await?["notes"],
         "timed[0] has no offset 99",
     );
+    let mut in_tokyo = cli.command(&["read", "timed", "--from", "2023-11-15 07:16", "--json"]);
+    let read: Value = serde_json::from_slice(&in_tokyo.env("TZ", "JST-9").output()?.stdout)?;
+    assert_eq!(
+        read["notes"],
+        json!(["“2023-11-15 07:16” is taken as 2023-11-15 07:16:00 +09:00."])
+    );
+    assert_eq!(each(&read["records"], "key"), json!(["c", "d", "e", "f"]));
+    let notes = cli.ok(&["read", "timed", "--from", "23:50"]).await?["notes"].take();
+    assert_says(&notes, " 23:50:00 ");
     assert_says(&cli.error(1, &["read", "timed", "--partition", "2"]).await?["message"], "0 to 1");
     for _ in 0..2 {
         assert_says(&cli.error(1, &["read", "never-made"]).await?["message"], "no topic");
