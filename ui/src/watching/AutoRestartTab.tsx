@@ -9,7 +9,6 @@ import { count, span, time } from "../common/format";
 import { Table } from "../common/Table";
 import { useNow } from "../common/useNow";
 import { OperationState } from "../operations/History";
-import { effectOf } from "../workloads/WhatItDoes";
 import { described, PolicyDialog, WhoRestarts } from "./RestartPolicy";
 
 interface TabProps {
@@ -48,7 +47,9 @@ export function AutoRestartTab({
                       name={name}
                       policy={now}
                       inherited={now.inherited}
-                      warning={effectOf(detail, "set-auto-restart")?.warning}
+                      warning={
+                        detail.effects.find((it) => it.action === "set-auto-restart")?.warning
+                      }
                     />,
                   ),
               }}
