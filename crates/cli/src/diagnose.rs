@@ -7,7 +7,7 @@ use penstock_model::connect::CONNECTOR;
 use penstock_model::diagnosis::{Diagnosis, diagnose};
 use penstock_model::trace::Trace;
 use penstock_model::workload::Config;
-use penstock_model::{Problem, Result};
+use penstock_model::{Problem, Result, syntax};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -71,29 +71,46 @@ pub fn print(subject: &str, diagnosis: &Diagnosis) {
 
 fn from_file(path: &Path) -> Result<Vec<Finding>> {
     let text = files::read(path)?;
-    let finding = |part: Option<String>, trace: &str| Finding {
-        part,
-        diagnosis: diagnose(&Trace::new(trace.to_owned()), &Config::default()),
-    };
-    match serde_json::from_str::<Value>(&text) {
-        Ok(status) if status["connector"].is_object() => {
-            let tasks = status["tasks"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|task| (task["id"].to_string().trim_matches('"').to_owned(), task));
-            let parts = std::iter::once((CONNECTOR.to_owned(), &status["connector"])).chain(tasks);
-            Ok(parts
-                .filter_map(|(id, part)| Some(finding(Some(id), part["trace"].as_str()?)))
-                .collect())
-        }
+    let json = match serde_json::from_str(&text) {
+        Ok(json) => json,
         // Read as one trace, a damaged status would blame all of its tasks on one's cause.
         Err(error) if text.contains("\"connector\"") && text.contains("\"tasks\"") => {
-            Err(Problem::invalid(format!(
-                "{} looks like a connector's status, but is not valid JSON: {error}.",
-                path.display()
-            )))
+            return Err(Problem::invalid(format!(
+                "{} looks like a connector's status, but is not valid JSON: {}.",
+                path.display(),
+                syntax::json_error(&error, &text)
+            )));
         }
-        _ => Ok(vec![finding(None, &text)]),
+        Err(_) => Value::Null,
+    };
+    let statuses = statuses_in(&json);
+    if statuses.is_empty() {
+        return Ok(vec![finding(None, &text)]);
+    }
+    let mut findings = Vec::new();
+    for status in &statuses {
+        let owner = status["name"].as_str().filter(|_| statuses.len() > 1);
+        let tasks = status["tasks"].as_array().into_iter().flatten();
+        let tasks = tasks.map(|task| (task["id"].to_string().trim_matches('"').to_owned(), task));
+        for (id, part) in std::iter::once((CONNECTOR.to_owned(), &status["connector"])).chain(tasks)
+        {
+            let id = owner.map_or(id.clone(), |name| format!("{name}/{id}"));
+            findings.extend(part["trace"].as_str().map(|trace| finding(Some(id), trace)));
+        }
+    }
+    Ok(findings)
+}
+
+fn finding(part: Option<String>, trace: &str) -> Finding {
+    Finding { part, diagnosis: diagnose(&Trace::new(trace.to_owned()), &Config::default()) }
+}
+
+/// Statuses are also saved inside other JSON: `/connectors?expand=status`, or a Kubernetes resource.
+fn statuses_in(json: &Value) -> Vec<&Value> {
+    match json {
+        Value::Object(_) if json["connector"].is_object() => vec![json],
+        Value::Object(fields) => fields.values().flat_map(statuses_in).collect(),
+        Value::Array(items) => items.iter().flat_map(statuses_in).collect(),
+        _ => Vec::new(),
     }
 }

@@ -315,6 +315,7 @@ fn source_shifts(
                 old.partition
             ));
         }
+        notes.extend(entry.changes_of_type(&old));
         Shift::of_source(&old, entry)
     };
     new.iter_mut().map(shift).collect()

@@ -82,7 +82,10 @@ fn unusable(error: KubeconfigError) -> Problem {
             format!("{} cannot be read: {}", path.display(), why.kind())
         }
         KubeconfigError::Parse(why) => match why.location() {
-            Some(at) => format!("line {} is not valid there", at.line()),
+            Some(at) => format!(
+                "line {} is not YAML that belongs there. Check its key, and that it is indented with spaces",
+                at.line()
+            ),
             None => "it is not valid YAML".to_owned(),
         },
         KubeconfigError::LoadContext(name) => format!("it has no context named “{name}”"),

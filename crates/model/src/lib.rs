@@ -32,7 +32,7 @@ pub mod repair;
 pub mod sinks;
 pub mod stream;
 pub mod strimzi;
-mod syntax;
+pub mod syntax;
 pub mod text;
 pub mod trace;
 pub mod watch;

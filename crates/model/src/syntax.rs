@@ -22,14 +22,49 @@ const YAML_CAUSES: [(&str, &str); 7] = [
     ("expected string", "there is a list or a map where text is expected"),
 ];
 
-pub fn json_error(error: &serde_json::Error) -> String {
+/// `text` is what was parsed.
+pub fn json_error(error: &serde_json::Error, text: &str) -> String {
+    let place = format!("line {}, column {}", error.line(), error.column());
     let words = error.to_string();
+    if error.is_data() {
+        return format!("at {place}, {}", mismatch(&words));
+    }
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
     let cause = match JSON_CAUSES.iter().find(|(sign, _)| words.contains(sign)) {
-        _ if error.is_data() => "this is not the kind of value that belongs there",
+        _ if rest.starts_with("```") => "there is a Markdown code fence, which must be taken out",
+        _ if ["//", "/*", "#"].iter().any(|sign| rest.starts_with(sign)) => {
+            "there is a comment, and JSON has no comments"
+        }
         Some((_, cause)) => cause,
         None => "a value is missing, or needs double quotes",
     };
-    format!("at line {}, column {}, {cause}", error.line(), error.column())
+    format!("at {place}, {cause}")
+}
+
+/// For valid JSON of the wrong shape. The names that it gives are the format's, and not the file's.
+fn mismatch(words: &str) -> String {
+    let names = |text: &str| {
+        let quoted = text.split('`').skip(1).step_by(2).map(|name| format!("“{name}”"));
+        quoted.collect::<Vec<_>>().join(", ")
+    };
+    let expected = words.rsplit_once(", expected ").map_or("", |(_, expected)| expected);
+    let expects = |kinds: &[&str]| kinds.iter().any(|kind| expected.starts_with(kind));
+    if words.starts_with("missing field") {
+        format!("the field {} is missing", names(words))
+    } else if words.starts_with("duplicate field") {
+        format!("the field {} is there twice", names(words))
+    } else if words.starts_with("unknown variant") {
+        format!("the value must be one of {}", names(expected))
+    } else if expects(&["u16", "u32", "u64", "i32", "i64"]) {
+        "the value must be a whole number, with no quotes".to_owned()
+    } else if expects(&["a boolean"]) {
+        "the value must be true or false, with no quotes".to_owned()
+    } else if expects(&["a string"]) {
+        "the value must be text in double quotes".to_owned()
+    } else {
+        "this is not the kind of value that belongs there".to_owned()
+    }
 }
 
 /// `lines_before` is where the text starts in its file.

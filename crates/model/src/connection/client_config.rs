@@ -68,6 +68,7 @@ impl ClientConfig {
         let mut file =
             File { pairs: pairs(text)?, folder, secrets: Unlocked::new(), reference: None };
         let size = file.pairs.len();
+        file.check_plain_values()?;
         let bootstrap =
             file.take(&["bootstrap.servers", "metadata.broker.list"]).into_iter().collect();
         let protocol =
@@ -177,6 +178,35 @@ struct File<'a> {
 }
 
 impl File<'_> {
+    /// To a client, quotes and a `#` after a value are part of the value. They can be right in a
+    /// password, and are never right in these settings.
+    fn check_plain_values(&self) -> Result<()> {
+        let is_plain = |key: &str| {
+            [
+                "bootstrap.servers",
+                "metadata.broker.list",
+                "security.protocol",
+                "sasl.mechanism",
+                "sasl.mechanisms",
+                "schema.registry.url",
+            ]
+            .contains(&key)
+        };
+        for (key, value) in self.pairs.iter().filter(|(key, _)| is_plain(key)) {
+            if value.starts_with(['"', '\'']) {
+                return Err(Problem::invalid(format!(
+                    "the value of {key} is in quotes, which a Kafka client takes as part of it"
+                ))
+                .remedy("Take the quotes off the file's values."));
+            }
+            if value.split_whitespace().skip(1).any(|word| word.starts_with('#')) {
+                return Err(Problem::invalid(format!("a comment follows the value of {key}, and a Kafka client takes it as part of the value"))
+                    .remedy("Put each comment on a line of its own."));
+            }
+        }
+        Ok(())
+    }
+
     /// The value under the first of these names that has one.
     fn take(&mut self, names: &[&str]) -> Option<String> {
         let taken: Vec<_> =
@@ -440,6 +470,14 @@ mod tests {
             ),
             ("security.protocol=SSL\nssl.key.password=${file:/hunter2:k}", "config provider"),
             ("[a]\nsasl.password=hunter2\n[b]\nsasl.password=b", "sasl.password different values"),
+            (
+                "security.protocol=\"SSL\"\nssl.key.password=\"hunter2\"",
+                "security.protocol is in quotes",
+            ),
+            (
+                "bootstrap.servers=k:1  # hunter2",
+                "a comment follows the value of bootstrap.servers",
+            ),
             ("{\"hunter2\": 1}", "no Kafka client settings"),
         ] {
             let message = parse(text).map_or_else(Some, |file| file.login_problem).unwrap().message;

@@ -49,14 +49,11 @@ pub fn write(connections: &[Entry]) -> Result<String> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Entry>> {
-    let whole: Value =
-        serde_json::from_str(text).map_err(|error| Problem::invalid(syntax::json_error(&error)))?;
+    let invalid = |error: serde_json::Error| Problem::invalid(syntax::json_error(&error, text));
+    let whole: Value = serde_json::from_str(text).map_err(invalid)?;
     if !whole["connections"].is_array() {
         return Err(Problem::invalid("it is not a Penstock connections file"));
     }
-    let invalid = |error: serde_json::Error| {
-        Problem::invalid(format!("a connection in it is not complete, or is mistyped ({error})"))
-    };
     if whole["format"].as_u64() > Some(FORMAT.into()) {
         return Err(
             Problem::invalid("it was written by a newer Penstock").remedy("Upgrade Penstock.")
@@ -163,6 +160,33 @@ mod tests {
             let message =
                 file_with(&format!(r#"{system}, "auto_restart": {policy}"#)).unwrap_err().message;
             assert!(message.contains(why), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_slip_in_editing_is_named_with_its_line() {
+        let good = write(&file_with(CONNECT).unwrap()).unwrap();
+        for (text, line, why) in [
+            (format!("```json\n{good}```"), 1, "a Markdown code fence"),
+            (format!("// Ours\n{good}"), 1, "JSON has no comments"),
+            (
+                good.replace("production", "Production"),
+                6,
+                "one of “production”, “staging”, “development”",
+            ),
+            (good.replace("false", "\"false\""), 8, "true or false, with no quotes"),
+            (
+                good.replace("\"format\": 1", "\"format\": \"1\""),
+                2,
+                "a whole number, with no quotes",
+            ),
+            (good.replace("\"colour\": \"red\"", "\"name\": \"b\""), 7, "“name” is there twice"),
+        ] {
+            let message = parse(&text).unwrap_err().message;
+            assert!(
+                message.starts_with(&format!("at line {line},")) && message.contains(why),
+                "{message}"
+            );
         }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::stored::whole_number;
 use super::{StoredOffset, TopicPartition};
-use crate::{Problem, Result};
+use crate::{Problem, Result, syntax};
 
 const SHAPE: &str = r#"Write {"offsets": [{"partition": {…}, "offset": {…}}]}, or edit what penstock offsets --json prints."#;
 
@@ -49,8 +49,9 @@ pub fn parse_listing(text: &str) -> Result<Vec<StoredOffset>> {
         true => serde_json::from_str(text),
         false => serde_json::from_str(text).map(|Document { offsets }| offsets),
     };
+    let entries = entries.map_err(|error| invalid(syntax::json_error(&error, text)))?;
     let (mut offsets, mut seen) = (Vec::new(), HashSet::new());
-    for (entry, number) in entries.map_err(|error| invalid(error.to_string()))?.iter().zip(1..) {
+    for (entry, number) in entries.iter().zip(1..) {
         let stored = stored(entry).map_err(|why| invalid(format!("entry {number} {why}")))?;
         if !seen.insert(stored.key()) {
             return Err(invalid(format!(
@@ -82,7 +83,13 @@ fn stored(Entry { topic, partition, offset }: &Entry) -> Result<StoredOffset, &'
     if !partition_value.is_object() || !(offset_value.is_object() || offset_value.is_null()) {
         return Err("needs an object as its partition, and an object or null as its offset");
     }
-    Ok(StoredOffset { partition: partition.get().to_owned(), offset: offset.get().to_owned() })
+    Ok(StoredOffset { partition: on_one_line(partition), offset: on_one_line(offset) })
+}
+
+/// A preview shows the JSON in a table's cell. Parsing and printing it would change the order of its
+/// keys and the digits of its numbers. No string in JSON has a raw line break, so none is touched.
+fn on_one_line(json: &RawValue) -> String {
+    json.get().split(['\n', '\r']).map(|line| line.trim_matches([' ', '\t'])).collect()
 }
 
 #[cfg(test)]
@@ -117,6 +124,13 @@ mod tests {
     }
 
     #[test]
+    fn indented_json_is_put_on_one_line() {
+        let text = "[{\"partition\": {\r\n\t\"f\": \" a\\n \"\r\n}, \"offset\": {\n  \"z\": 1.10,\n  \"a\": 2\n}}]";
+        let StoredOffset { partition, offset } = &parse_offsets(text).unwrap()[0];
+        assert_eq!([partition, offset], [r#"{"f": " a\n "}"#, r#"{"z": 1.10,"a": 2}"#]);
+    }
+
+    #[test]
     fn a_slip_is_never_taken_for_clearing_an_offset() {
         for (text, why) in [
             (r#"[{"partition":{"f":"a"},"ofset":{"p":1}}]"#, "entry 1 has no offset"),
@@ -127,6 +141,8 @@ mod tests {
                 "entry 2 repeats",
             ),
             ("{\"offsets\":[\n,]}", "line 2"),
+            ("// Before the outage\n[]", "JSON has no comments"),
+            (r#"{"offset":[]}"#, "the field “offsets” is missing"),
             (r#"{"offsets":[]}"#, "no partition"),
         ] {
             let message = parse_offsets(text).unwrap_err().message;

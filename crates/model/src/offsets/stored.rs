@@ -55,6 +55,23 @@ impl StoredOffset {
         value(&self.offset) == value(&other.offset)
     }
 
+    /// A warning for each field that was a number and is now text, or the like. Connect stores any
+    /// JSON, and a source that casts the field then fails at its next start.
+    pub fn changes_of_type(&self, old: &Self) -> Vec<String> {
+        let [new_fields, old_fields] = [&self.offset, &old.offset].map(|offset| value(offset));
+        let warning = |(name, new): (&String, &Value)| {
+            let was = type_of(old_fields.get(name).filter(|old| !old.is_null())?);
+            let now = type_of(new);
+            (was != now).then(|| {
+                format!(
+                    "In {}, “{name}” is {was} and will be {now}. The source may fail to read it.",
+                    old.partition
+                )
+            })
+        };
+        new_fields.as_object().into_iter().flatten().filter_map(warning).collect()
+    }
+
     #[must_use]
     pub fn cleared(&self) -> Self {
         Self { partition: self.partition.clone(), offset: CLEARED.to_owned() }
@@ -89,7 +106,41 @@ fn value(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()
 }
 
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "true or false",
+        Value::Number(number) if number.is_f64() => "a decimal number",
+        Value::Number(_) => "a whole number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
+}
+
 /// Connect takes these quoted too.
 pub(super) fn whole_number(value: &Value) -> Option<i64> {
     value.as_i64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_changes_its_type_is_warned_of() {
+        let entry =
+            |offset: &str| StoredOffset { partition: r#"{"f":"a"}"#.into(), offset: offset.into() };
+        let old = entry(r#"{"position":5,"txId":null}"#);
+        let warnings = |offset| entry(offset).changes_of_type(&old);
+        assert_eq!(
+            warnings(r#"{"position":"12"}"#),
+            [
+                r#"In {"f":"a"}, “position” is a whole number and will be text. The source may fail to read it."#
+            ]
+        );
+        assert!(warnings(r#"{"position":12.0}"#)[0].contains("will be a decimal number"));
+        assert!(warnings(r#"{"position":12,"txId":7,"more":"x"}"#).is_empty());
+        assert!(warnings("null").is_empty());
+    }
 }

@@ -34,6 +34,28 @@ async fn a_trace_in_a_file_is_diagnosed_however_it_was_saved() -> Result<()> {
 }
 
 #[tokio::test]
+async fn each_status_inside_other_json_is_diagnosed_on_its_own() -> Result<()> {
+    let cli = Cli::new()?;
+    let status = |name: &str, trace: &str| {
+        let tasks = json!([{ "id": 0, "state": "FAILED", "trace": trace }]);
+        json!({ "name": name, "connector": { "state": "RUNNING" }, "tasks": tasks })
+    };
+    let diagnoses = async |file: serde_json::Value| {
+        std::fs::write(cli.folder().join("saved.json"), file.to_string())?;
+        anyhow::Ok(cli.ok(&["diagnose", "--trace", "saved.json"]).await?["diagnoses"].take())
+    };
+    let expanded = json!({ "a": { "status": status("a", TRACE) }, "b": { "status": status("b", "a.Odd: x") } });
+    let both = diagnoses(expanded).await?;
+    assert_eq!(each(&both, "part"), json!(["a/0", "b/0"]));
+    assert_eq!(each(&both, "cause"), json!(["external-auth", "unknown"]));
+
+    let resource =
+        json!({ "kind": "KafkaConnector", "status": { "connectorStatus": status("a", TRACE) } });
+    assert_eq!(each(&diagnoses(resource).await?, "part"), json!(["0"]));
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_file_that_cannot_be_used_is_refused_with_the_cause() -> Result<()> {
     let cli = Cli::new()?;
     std::fs::write(cli.folder().join("empty"), " \n")?;
@@ -42,7 +64,7 @@ async fn a_file_that_cannot_be_used_is_refused_with_the_cause() -> Result<()> {
     for (file, cause) in [
         ("missing", "does not exist"),
         ("empty", "it is empty"),
-        ("cut", "line 1 column"),
+        ("cut", "at line 1, column"),
         ("huge", "limit of 16 MiB"),
     ] {
         assert_says(&cli.error(2, &["diagnose", "--trace", file]).await?["message"], cause);

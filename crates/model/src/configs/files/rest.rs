@@ -55,5 +55,5 @@ fn scalar(key: &str, raw: &RawValue) -> Result<Option<String>> {
 }
 
 fn from_str<'a, T: serde::Deserialize<'a>>(text: &'a str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| Problem::invalid(syntax::json_error(&error)))
+    serde_json::from_str(text).map_err(|error| Problem::invalid(syntax::json_error(&error, text)))
 }
