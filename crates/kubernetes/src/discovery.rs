@@ -18,13 +18,17 @@ const LASTS: Duration = Duration::from_secs(60);
 /// Each version and plural.
 type Kinds = HashSet<(&'static str, String)>;
 
-/// A connection uses one group.
+/// A connection uses one group of custom resources.
 #[derive(Default)]
 pub struct Served(Mutex<Option<(Kinds, Instant)>>);
 
 impl Api {
     /// Those of its group's known versions that have it, the preferred one first.
     pub async fn versions(&self, kind: Kind) -> Result<Vec<&'static str>> {
+        // Every cluster serves Kubernetes' own kinds.
+        if kind.group.product == crate::CORE.product {
+            return Ok(kind.group.versions.to_vec());
+        }
         let mut known = self.served.0.lock().await;
         let (served, at) =
             match known.take().filter(|(all, at)| !all.is_empty() && at.elapsed() < LASTS) {

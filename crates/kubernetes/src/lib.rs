@@ -42,6 +42,8 @@ pub struct Kind {
 
 const CORE: Group = Group { product: "Kubernetes", name: "", versions: &["v1"] };
 pub const CONFIG_MAPS: Kind = Kind { group: &CORE, plural: "configmaps" };
+const BATCH: Group = Group { product: "Kubernetes", name: "batch", versions: &["v1"] };
+pub const JOBS: Kind = Kind { group: &BATCH, plural: "jobs" };
 const SERVICE_PROXIES: Kind = Kind { group: &CORE, plural: "services/proxy" };
 
 impl Kind {
