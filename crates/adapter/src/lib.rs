@@ -15,7 +15,7 @@ use penstock_model::action::{Action, Effect, Order};
 use penstock_model::configs::{Plugin, Setting};
 use penstock_model::converters::Checks;
 use penstock_model::diagnosis::Diagnosis;
-use penstock_model::flow::{Flow, Review};
+use penstock_model::flow::{Flow, Review, Revision};
 use penstock_model::kubernetes::Manifest;
 use penstock_model::log_levels::Levels;
 use penstock_model::offsets::{Span, StoredOffset, Subscription};
@@ -207,6 +207,9 @@ pub trait HasFlows: Send + Sync {
 
     /// Has the system validate it, and writes nothing. The workload may be absent.
     async fn review(&self, workload: &Workload, manifest: Manifest) -> Result<Review>;
+
+    /// What putting the revision into effect does, which depends on what it changes.
+    fn rollout_effect(&self, workload: &Workload, revision: &Revision) -> Effect;
 }
 
 /// A system whose workloads are logs. Nothing here wakes a partition, or moves a cursor.

@@ -120,6 +120,13 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result<Exit> {
             Ok(Exit::Done)
         }
         ConfigCommand::Set { workload, settings, unset, saving } => {
+            for (key, value) in &settings {
+                if settings.iter().any(|(other, differing)| other == key && differing != value) {
+                    return Err(Problem::invalid(format!(
+                        "{key} is given twice, with different values."
+                    )));
+                }
+            }
             let edit = |draft: &mut ConfigDraft| {
                 draft.values.retain(|key, _| !unset.contains(key));
                 draft.values.extend(settings);

@@ -104,6 +104,13 @@ fn print_list(rows: &[WorkloadRow], traits: Traits) {
             kind(row),
             match row.hidden_parts {
                 Some(_) => "?".to_owned(),
+                None if traits.has_streams && (1..row.parts).contains(&row.parts_paused) => {
+                    format!(
+                        "{} running, {} paused",
+                        row.parts_up - row.parts_paused,
+                        row.parts_paused
+                    )
+                }
                 None => format!("{}/{}", row.parts_up, row.parts),
             },
             dash(row.lag),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use clap::Subcommand;
 use jiff::Timestamp;
-use penstock_engine::WindowView;
+use penstock_engine::{Planned, WindowView};
 use penstock_model::maintenance::{Fate, Member, Phase, USUAL_GRACE_SECONDS};
 use penstock_model::text::span;
 use penstock_model::workload::Status;
@@ -36,6 +36,12 @@ pub async fn run(context: &Context, command: MaintenanceCommand) -> Result<Exit>
     let (engine, connection) = (&context.engine, context.connection().await?);
     match command {
         MaintenanceCommand::Start { name, chosen, grace } => {
+            let plan = engine.preview_maintenance(chosen.on(&connection)).await?;
+            for Planned { workload, warning, .. } in &plan {
+                if let Some(warning) = warning {
+                    remark(&format!("warning: {workload}: {warning}"));
+                }
+            }
             let id = engine.start_maintenance(chosen.on(&connection), name, grace).await?;
             let window = follow(context, &id).await?.window;
             let is_running =

@@ -25,6 +25,9 @@ pub struct Rolling {
     /// With --recreate, how long the backlog may take to drain
     #[arg(long, requires = "recreate", conflicts_with = "discard_backlog", value_name = "SECONDS")]
     grace: Option<u32>,
+    /// With --recreate, say that Argo CD, Flux or the resource's owner will leave it alone meanwhile
+    #[arg(long, requires = "recreate")]
+    sync_suspended: bool,
     /// Change it in place, even where Numaflow advises against that
     #[arg(long, conflicts_with = "recreate")]
     in_place: bool,
@@ -49,6 +52,7 @@ pub async fn apply(
         yaml: engine.read_manifest_file(file).await?,
         opened: None,
         replaces: None,
+        is_sync_suspended: rolling.sync_suspended,
     };
     if !saving.dry_run {
         let name = engine.name_in_manifest(&draft).await?;
@@ -110,6 +114,7 @@ fn print(preview: &ManifestPreview, rollout: Rollout) {
             blockers.iter().for_each(|it| line(&format!("  {}", it.text)));
         }
     }
+    preview.notes.iter().for_each(|note| line(note));
     if let Some(option) = preview
         .option(rollout)
         .ok()

@@ -146,7 +146,8 @@ impl Engine {
         let edit = Edit { config, replaces, initial_state: wanted_state.filter(|_| creates) };
         let order = Order { edit: Some(edit), ..action.into() };
         let adapter = session.adapter().await?;
-        adapter.plan(&order, &target, &cluster)?;
+        let steps = adapter.plan(&order, &target, &cluster)?.steps;
+        notes.extend(steps.into_iter().filter_map(|step| Some(format!("{}.", step.title?))));
         let ActionPreview { effect: Effect { text, warning, .. }, question } =
             ActionPreview::of(&session, adapter, &order, &target);
         notes.extend(

@@ -2,9 +2,8 @@
 //! use this, so they differ only if the workload has changed in between.
 
 use penstock_adapter::Adapter;
-use penstock_model::action::{Action, Effect, Order};
+use penstock_model::action::{Effect, Order};
 use penstock_model::consent::Question;
-use penstock_model::flow::Rollout;
 use penstock_model::workload::Workload;
 use serde::Serialize;
 use ts_rs::TS;
@@ -25,13 +24,11 @@ impl ActionPreview {
         order: &Order,
         workload: &Workload,
     ) -> Self {
-        let mut effect = adapter.effect(order.action, workload);
-        if order.revision.as_ref().is_some_and(|it| it.rollout == Rollout::RecreateDiscarding) {
-            // A recreation that does not drain risks what a deletion does.
-            let Effect { warning, loses_data, .. } = adapter.effect(Action::Delete, workload);
-            effect = Effect { warning, loses_data, ..effect };
-        }
+        let effect = match order.revision.as_ref().zip(adapter.flows()) {
+            Some((revision, flows)) => flows.rollout_effect(workload, revision),
+            None => adapter.effect(order.action, workload),
+        };
         let environment = session.connection.settings.environment;
-        Self { question: Question::about(order, &effect, &workload.id, environment), effect }
+        Self { question: Question::about(order, &effect, workload, environment), effect }
     }
 }

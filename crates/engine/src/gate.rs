@@ -39,24 +39,22 @@ impl Engine {
         order: Order,
         confirmation: Confirmation,
     ) -> Result<String> {
-        self.start(&connection, &name, &order.with(confirmation)).await
+        let runner =
+            self.admit(&connection, &name, &order.with(confirmation), Errand::Asked).await?;
+        let id = runner.operation().id.clone();
+        tokio::spawn(runner.follow_for_good());
+        Ok(id)
     }
 
+    /// It waits for the result, which takes a moment, so that a refusal comes back to the form.
     pub async fn create_stream(
         &self,
         connection: String,
         name: String,
         stream: NewStream,
     ) -> Result<String> {
-        self.start(&connection, &name, &Order { stream: Some(stream), ..Action::Create.into() })
-            .await
-    }
-
-    async fn start(&self, connection: &str, name: &str, order: &Order) -> Result<String> {
-        let runner = self.admit(connection, name, order, Errand::Asked).await?;
-        let id = runner.operation().id.clone();
-        tokio::spawn(runner.follow_for_good());
-        Ok(id)
+        let order = Order { stream: Some(stream), ..Action::Create.into() };
+        self.carry_out(&connection, &name, order).await
     }
 
     /// Starts an operation and follows it to its end, or only until its request is out.
@@ -101,13 +99,19 @@ impl Engine {
         ended.await.map_err(Problem::internal)?
     }
 
-    /// Starts an operation that is only a means to something else, and fails if that does.
-    pub(crate) async fn carry_out(&self, connection: &str, name: &str, order: Order) -> Result<()> {
-        match self.run_errand(connection, name, order, Errand::Asked).await?.failure {
+    /// Runs an operation to its end, and fails if it does. Returns its id.
+    pub(crate) async fn carry_out(
+        &self,
+        connection: &str,
+        name: &str,
+        order: Order,
+    ) -> Result<String> {
+        let operation = self.run_errand(connection, name, order, Errand::Asked).await?;
+        match operation.failure {
             Some(failure) => {
                 Err(Problem::new(Code::Rejected, failure.error_info.message).remedy(failure.advice))
             }
-            None => Ok(()),
+            None => Ok(operation.id),
         }
     }
 

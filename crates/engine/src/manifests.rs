@@ -26,6 +26,10 @@ pub struct ManifestDraft {
     pub opened: Option<String>,
     /// The version of its config that was opened, or previewed.
     pub replaces: Option<String>,
+    /// Whether the person has said that whatever manages the workload will leave it alone.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_sync_suspended: bool,
 }
 
 /// The command line prints this as JSON, so its fields are public: add, never rename.
@@ -36,12 +40,18 @@ pub struct ManifestPreview {
     pub changes: Vec<Difference>,
     /// With none, no reason is known not to make the change in place.
     pub blockers: Vec<Blocker>,
+    /// What the manifest asks for, and is not done.
+    pub notes: Vec<String>,
+    /// The tool or the controller that may put the old spec back.
+    pub managed_by: Option<String>,
     /// The one to take comes first.
     pub rollouts: Vec<RolloutOption>,
     /// The version of the config that this was compared with.
     pub replaces: Option<String>,
     #[serde(skip)]
     manifests: (Manifest, Manifest),
+    #[serde(skip)]
+    is_sync_suspended: bool,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -73,6 +83,7 @@ impl ManifestPreview {
             replaces: self.replaces.clone(),
             rollout,
             saved_to,
+            is_sync_suspended: self.is_sync_suspended,
         };
         let is_unsafe = rollout == Rollout::InPlace && !self.blockers.is_empty();
         let risks = is_unsafe.then_some(Risk::UnsafeInPlace).into_iter().collect();
@@ -91,6 +102,7 @@ impl Engine {
             yaml,
             opened: Some(name),
             replaces: Some(workload.config.version()),
+            is_sync_suspended: false,
         })
     }
 
@@ -119,7 +131,7 @@ impl Engine {
         draft.replaces.iter().try_for_each(|version| workload.config.check_version(version))?;
         let typed = typed.unmasked(&workload.config)?;
         let redactor = workload.redactor().and(typed.redactor());
-        let Review { manifest, changes, blockers } =
+        let Review { manifest, changes, blockers, notes, managed_by } =
             flows.review(&workload, typed).await.map_err(|why| redactor.problem(why))?;
 
         let creates = *workload.state() == State::Absent;
@@ -130,6 +142,9 @@ impl Engine {
             creates,
             changes,
             blockers,
+            notes,
+            managed_by,
+            is_sync_suspended: draft.is_sync_suspended,
             rollouts: Vec::new(),
             replaces,
             manifests,

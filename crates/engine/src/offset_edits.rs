@@ -119,7 +119,7 @@ impl Engine {
         let is_undo = matches!(edit, OffsetEdit::Undo { .. });
         let forward_only = match &edit {
             OffsetEdit::Set { forward_only: Some(agreed), .. } => agreed.clone(),
-            _ => without_replay(new.as_deref().unwrap_or_default(), &changes),
+            _ => without_replay(new.as_deref().unwrap_or_default(), &changes, &logs),
         };
         let mut change = OffsetChange::new(new.clone(), is_undo);
         change.forward_only.clone_from(&forward_only);
@@ -221,17 +221,21 @@ async fn moved(
     }
 }
 
-/// The partitions that are shown to skip or to stay. One that only an expired position keeps from
-/// replaying is left out, since that position was asked for.
-fn without_replay(new: &[StoredOffset], changes: &[Shift]) -> Vec<TopicPartition> {
-    let number = |text: &Option<String>| text.as_ref()?.parse::<i64>().ok();
-    let is_forward = |shift: &&Shift| {
-        shift.replayed == Some(Offset(0)) && number(&shift.new) >= number(&shift.old)
+/// The partitions that are shown to skip, or that move to the end of their log. A running sink has
+/// read past its last commit, so a move to that commit, or to the start, does ask for a replay.
+fn without_replay(
+    new: &[StoredOffset],
+    changes: &[Shift],
+    logs: &Result<Logs>,
+) -> Vec<TopicPartition> {
+    let skips = |shift: &&Shift| shift.skipped.is_some_and(|skipped| skipped.0 > 0);
+    let skipping: HashSet<&str> =
+        changes.iter().filter(skips).map(|it| it.partition.as_str()).collect();
+    let is_forward = |(at, position): &(TopicPartition, i64)| {
+        let log = logs.as_ref().ok().and_then(|logs| logs.get(at));
+        skipping.contains(at.to_string().as_str()) || log.is_some_and(|log| *position >= log.end)
     };
-    let forward: HashSet<&str> =
-        changes.iter().filter(is_forward).map(|it| it.partition.as_str()).collect();
-    let partitions = new.iter().filter_map(StoredOffset::as_position).map(|(at, _)| at);
-    partitions.filter(|at| forward.contains(at.to_string().as_str())).collect()
+    new.iter().filter_map(StoredOffset::as_position).filter(is_forward).map(|(at, _)| at).collect()
 }
 
 /// A partition whose records cannot be counted may skip some.

@@ -59,7 +59,7 @@ impl Engine {
                 .act_and_wait(connection, name, &Action::Withdraw.into(), true, |_| {})
                 .await;
         };
-        if !holder.can_withdraw() {
+        if !holder.can_withdraw() && !holder.can_stop_waiting() {
             holder.hold().map_or(Ok(()), |hold| Err(hold.refusal()))?;
         }
         let is_it = |op: &Operation| op.id == holder.id;

@@ -26,7 +26,7 @@ impl Brokers {
                 }
             }
             Request::CreateStream { settings } => match creation(name, settings) {
-                Ok(request) => self.write("CreateStream", request).await,
+                Ok(request) => self.create(request).await,
                 Err(problem) => Delivery::Refused(problem),
             },
             Request::Delete => {
@@ -35,6 +35,20 @@ impl Brokers {
             other => {
                 Delivery::Refused(Problem::internal(format!("a stream has no {}", other.noun())))
             }
+        }
+    }
+
+    async fn create(&self, request: CreateStream) -> Delivery {
+        let brokers = self.any_view(Some(&request.name)).await.map(|it| it.metadata.brokers.len());
+        let replicas = request.replicas as usize;
+        match (self.write("CreateStream", request).await, brokers) {
+            (Delivery::Refused(refusal), Ok(brokers)) if replicas > brokers => {
+                let message = format!(
+                    "{replicas} replicas need as many brokers, and the cluster has {brokers}."
+                );
+                Delivery::Refused(Problem { message, ..refusal }.remedy("Ask for fewer replicas."))
+            }
+            (delivery, _) => delivery,
         }
     }
 

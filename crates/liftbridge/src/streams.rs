@@ -90,6 +90,7 @@ impl Brokers {
         answers: &Answers,
     ) -> Result<(Vec<Stream>, HashMap<String, String>)> {
         let first = self.any_view(only).await?;
+        check_version(&first)?;
         let leaders: BTreeSet<&str> =
             partitions(&first).map(|(_, it)| it.leader.as_str()).collect();
         let ask = async |leader: &str| {
@@ -171,6 +172,17 @@ impl Brokers {
         }
         Ok(Led { address: view.address.clone(), partitions: all })
     }
+}
+
+/// The API tells no version. Times of pauses came in 1.4.0, as did reads that stop at an offset, and
+/// every partition has had them since.
+fn check_version(view: &View) -> Result<()> {
+    if partitions(view).all(|(_, partition)| partition.pauses.is_some()) {
+        return Ok(());
+    }
+    let message = format!("The Liftbridge server at {} is older than 1.4.0.", view.address);
+    Err(Problem::new(Code::Unsupported, message)
+        .remedy("Upgrade it: Penstock needs 1.4.0 or later."))
 }
 
 fn partitions(view: &View) -> impl Iterator<Item = (Key, &PartitionMetadata)> {

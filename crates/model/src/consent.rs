@@ -10,6 +10,7 @@ use ts_rs::TS;
 
 use crate::action::{Action, Effect, Order};
 use crate::connection::Environment;
+use crate::workload::Workload;
 use crate::{Code, Problem, Result};
 
 /// What an action needs from a person, from the least to the most.
@@ -69,6 +70,9 @@ pub struct Question {
     pub subject: String,
     pub needs: Needs,
     pub risks: BTreeSet<Risk>,
+    /// For a deletion, the version of the config that was shown. Another may belong to a new workload
+    /// of the same name.
+    pub config_version: Option<String>,
     /// Whether the answer that Enter gives is no.
     pub defaults_to_no: bool,
     /// Whether a yes deletes something, or keeps good data from its destination.
@@ -114,7 +118,12 @@ impl From<Confirmation> for Consent {
 
 impl Question {
     /// `effect` is what the order would do to the workload now.
-    pub fn about(order: &Order, effect: &Effect, name: &str, environment: Environment) -> Self {
+    pub fn about(
+        order: &Order,
+        effect: &Effect,
+        workload: &Workload,
+        environment: Environment,
+    ) -> Self {
         let mut risks = order.risks.clone();
         if effect.loses_data {
             risks.insert(Risk::LosesData);
@@ -126,7 +135,9 @@ impl Question {
             risks.insert(Risk::Deletes);
         }
         let least = least_needed(order);
-        let mut question = Self::new(name, least, risks, environment);
+        let mut question = Self::new(&workload.id, least, risks, environment);
+        question.config_version =
+            (order.action == Action::Delete).then(|| workload.config.version());
         // A recovery saves each record first, and is the usual answer to a failure.
         question.defaults_to_no |= least == Needs::Yes && order.action != Action::Recover;
         // The settings may be those of a recovery that somebody else is still running.
@@ -157,7 +168,9 @@ impl Question {
     ) -> Self {
         let is_production = environment == Environment::Production;
         let is_irreversible = risks.iter().any(Risk::is_irreversible);
-        let is_destructive = is_irreversible || risks.contains(&Risk::SetsAsideGoodRecords);
+        let withholds_records =
+            |risk: &Risk| matches!(risk, Risk::SetsAsideGoodRecords | Risk::SkipsRecords { .. });
+        let is_destructive = is_irreversible || risks.iter().any(withholds_records);
         let for_its_risks = match (is_irreversible, is_production) {
             (true, true) => Needs::Name,
             (true, false) => Needs::Yes,
@@ -167,6 +180,7 @@ impl Question {
             subject: subject.to_owned(),
             needs: least.max(for_its_risks),
             risks,
+            config_version: None,
             defaults_to_no: is_production || is_destructive,
             is_destructive,
         }
@@ -187,6 +201,12 @@ impl Question {
             return Err(refusal(format!(
                 "The plan has changed since it was shown: now {}.",
                 new.clause()
+            )));
+        }
+        if self.config_version != shown.config_version {
+            return Err(refusal(format!(
+                "“{}” has been changed or replaced since it was shown.",
+                self.subject
             )));
         }
         if self.needs == Needs::Name && typed_name.as_ref() != Some(&self.subject) {
@@ -239,7 +259,7 @@ mod tests {
     fn question(action: Action, loses_data: bool, environment: Environment) -> Question {
         let warning = loses_data.then(|| "It is lost.".to_owned());
         let effect = Effect { loses_data, ..Effect::new(action, "", warning) };
-        Question::about(&action.into(), &effect, "orders", environment)
+        Question::about(&action.into(), &effect, &Workload::absent("orders"), environment)
     }
 
     fn yes(question: &Question, typed_name: Option<&str>) -> Consent {
@@ -289,9 +309,13 @@ mod tests {
         let delete = question(Action::Delete, false, Production);
         let other = Question { subject: "payments".to_owned(), ..delete.clone() };
         let pause = question(Action::Pause, false, Production);
-        for consent in
-            [yes(&other, Some("orders")), yes(&pause, Some("orders")), yes(&delete, Some("order"))]
-        {
+        let replaced = Question { config_version: Some("earlier".to_owned()), ..delete.clone() };
+        for consent in [
+            yes(&replaced, Some("orders")),
+            yes(&other, Some("orders")),
+            yes(&pause, Some("orders")),
+            yes(&delete, Some("order")),
+        ] {
             assert_eq!(delete.check(&consent).unwrap_err().code, Code::NotConfirmed);
         }
     }

@@ -29,7 +29,7 @@ pub struct Vertex {
     /// Source, map, reduce or sink.
     pub role: &'static str,
     pub status: Status,
-    /// Its pods that are ready, and those that there are.
+    /// Its pods that are ready, and those that there are or should be.
     pub pods: Option<(u32, u32)>,
     /// The messages that wait for it.
     pub backlog: Option<Offset>,
@@ -92,6 +92,10 @@ pub struct Review {
     pub manifest: Manifest,
     pub changes: Vec<Difference>,
     pub blockers: Vec<Blocker>,
+    /// What the manifest asks for, and is not done.
+    pub notes: Vec<String>,
+    /// The tool or the controller that may put the old spec back.
+    pub managed_by: Option<String>,
 }
 
 /// How a changed manifest is put into effect.
@@ -113,4 +117,6 @@ pub struct Revision {
     pub rollout: Rollout,
     /// The file that holds it, for a recreation that breaks off.
     pub saved_to: Option<String>,
+    /// Whether the person has said that whatever manages the workload will leave it alone.
+    pub is_sync_suspended: bool,
 }

@@ -196,7 +196,11 @@ impl Window {
         let (is_sink, fate) = match self.phase {
             Phase::PausingSources => (false, Fate::Waiting),
             Phase::Draining | Phase::PausingSinks => (true, Fate::Waiting),
-            Phase::Checking | Phase::ResumingSinks => (true, Fate::Paused),
+            // Whoever asks whether the sinks have drained means all of them, paused here or not.
+            Phase::Checking => {
+                return (0..self.members.len()).filter(|at| self.members[*at].is_sink).collect();
+            }
+            Phase::ResumingSinks => (true, Fate::Paused),
             Phase::ResumingSources => (false, Fate::Paused),
             Phase::Open | Phase::Ended => return Vec::new(),
         };

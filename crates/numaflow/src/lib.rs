@@ -1,6 +1,7 @@
 //! The Numaflow adapter: custom resources, and each pipeline's daemon through the API server. The
 //! rules are `penstock_model::numaflow`: this crate must never decide what a state means.
 
+mod clean_up;
 mod daemon;
 mod manifests;
 mod pipelines;
@@ -9,16 +10,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
+use jiff::Timestamp;
 use penstock_adapter::{Adapter, HasFlows, Pace, async_trait};
 use penstock_kubernetes::{Api, Manner, delivery};
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::Kubernetes;
 use penstock_model::diagnosis::Diagnosis;
-use penstock_model::flow::{Flow, Review};
+use penstock_model::flow::{Flow, Review, Revision};
 use penstock_model::kubernetes::{Manifest, Name, Resource};
 use penstock_model::numaflow::{self, Pipeline};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
-use penstock_model::workload::{Cluster, Fact, Health, Part, Workload};
+use penstock_model::workload::{Cluster, Fact, Health, Part, State, Workload};
 use penstock_model::{Result, locked};
 
 use crate::daemon::Daemons;
@@ -57,7 +59,8 @@ impl Adapter for Numaflow {
             &all.iter().map(|it| name_of(&it.resource)).collect::<Vec<_>>(),
             &self.api.place,
         );
-        Ok(all.into_iter().zip(ids).map(|(pipeline, id)| pipeline.into_workload(id)).collect())
+        let now = Timestamp::now();
+        Ok(all.into_iter().zip(ids).map(|(pipeline, id)| pipeline.into_workload(id, now)).collect())
     }
 
     fn gaps(&self) -> Vec<String> {
@@ -79,7 +82,7 @@ impl Adapter for Numaflow {
     async fn workload(&self, id: &str) -> Result<Workload> {
         let mut pipeline = pipelines::one(&self.api, id).await?;
         pipeline.buffers = self.daemons.buffers(&self.api, &pipeline).await;
-        Ok(pipeline.into_workload(id.to_owned()))
+        Ok(pipeline.into_workload(id.to_owned(), Timestamp::now()))
     }
 
     async fn send(&self, pipeline: &Workload, request: &Request, _: &Cluster) -> Delivery {
@@ -88,6 +91,11 @@ impl Adapter for Numaflow {
             if let Err(problem) = manifests::check_is_whole(manifest) {
                 return Delivery::Refused(problem);
             } else if *creates {
+                if *pipeline.state() == State::Absent
+                    && let Err(not_yet) = clean_up::check_is_over(api, manifest).await
+                {
+                    return Delivery::TryAgain(not_yet);
+                }
                 return manifests::create(api, manifest).await;
             }
         }
@@ -177,5 +185,9 @@ impl HasFlows for Numaflow {
 
     async fn review(&self, pipeline: &Workload, manifest: Manifest) -> Result<Review> {
         manifests::review(&self.api, pipeline, manifest).await
+    }
+
+    fn rollout_effect(&self, pipeline: &Workload, revision: &Revision) -> Effect {
+        numaflow::rollout_effect(pipeline, revision)
     }
 }

@@ -9,7 +9,7 @@ use penstock_model::workload::{State, Workload};
 use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
-use crate::pipelines::{self, kind_of, name_of};
+use crate::pipelines::{self, BUFFER_SERVICES, is_withheld, kind_of, name_of};
 
 pub async fn identify(
     api: &Api,
@@ -79,7 +79,34 @@ pub async fn review(api: &Api, pipeline: &Workload, typed: Manifest) -> Result<R
     let manifest =
         Manifest::of(stored.json()).with("/metadata", "name", json!(typed.text("/metadata/name")));
     let blockers = if is_new { Vec::new() } else { numaflow::blockers(pipeline, &manifest) };
-    Ok(Review { changes: numaflow::changes(pipeline, &manifest), manifest, blockers })
+    numaflow::check_spec(&manifest)?;
+    if !is_new {
+        check_new_buffer_service(api, it, &manifest).await?;
+    }
+    Ok(Review {
+        changes: numaflow::changes(pipeline, &manifest),
+        notes: numaflow::notes(pipeline, &typed),
+        managed_by: it.resource.keeper(),
+        manifest,
+        blockers,
+    })
+}
+
+/// Moving to another buffer service takes a recreation, which would find only after the deletion that
+/// there is none of that name.
+async fn check_new_buffer_service(api: &Api, old: &Pipeline, new: &Manifest) -> Result<()> {
+    let service = numaflow::buffer_service(&new.exposed()["spec"]);
+    if service == numaflow::buffer_service(old.resource.at("/spec")) {
+        return Ok(());
+    }
+    let namespace = old.resource.namespace();
+    match api.get(BUFFER_SERVICES, namespace, service).await {
+        Ok(None) => Err(Problem::invalid(format!(
+            "There is no InterStepBufferService “{service}” in the namespace {namespace}."
+        ))),
+        Err(why) if !is_withheld(why.code) => Err(why),
+        Ok(Some(_)) | Err(_) => Ok(()),
+    }
 }
 
 /// Another name of the same length, which Numaflow limits.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use penstock_kubernetes::{Api, Group, Kind};
+use penstock_kubernetes::{Api, Group, JOBS, Kind};
 use penstock_model::kubernetes::{Name, Resource};
 use penstock_model::numaflow::{MONO_VERTEX, Pipeline};
 use penstock_model::{Code, Result};
@@ -11,11 +11,13 @@ const NUMAFLOW: Group =
     Group { product: "Numaflow", name: "numaflow.numaproj.io", versions: &["v1alpha1"] };
 const PIPELINES: Kind = Kind { group: &NUMAFLOW, plural: "pipelines" };
 const MONO_VERTICES: Kind = Kind { group: &NUMAFLOW, plural: "monovertices" };
-const VERTICES: Kind = Kind { group: &NUMAFLOW, plural: "vertices" };
+pub const VERTICES: Kind = Kind { group: &NUMAFLOW, plural: "vertices" };
+pub const BUFFER_SERVICES: Kind = Kind { group: &NUMAFLOW, plural: "interstepbufferservices" };
 
-const PIPELINE_LABEL: &str = "numaflow.numaproj.io/pipeline-name";
+pub const PIPELINE_LABEL: &str = "numaflow.numaproj.io/pipeline-name";
 const VERBS: &[&str] = &["patch", "create", "delete"];
-const WANTED: [(Kind, &[&str]); 2] = [(PIPELINES, VERBS), (MONO_VERTICES, VERBS)];
+const WANTED: [(Kind, &[&str]); 3] =
+    [(PIPELINES, VERBS), (MONO_VERTICES, VERBS), (JOBS, &["list"])];
 
 pub fn kind_of(kind: &str) -> Kind {
     if kind == MONO_VERTEX { MONO_VERTICES } else { PIPELINES }
@@ -57,7 +59,7 @@ pub async fn all(api: &Api) -> Result<(Vec<Pipeline>, Vec<String>)> {
                 .or(listed.is_whole().then(Vec::new))
                 .filter(|_| resource.kind() != MONO_VERTEX),
             rights: rights.get(resource.namespace()).cloned().unwrap_or_default(),
-            buffers: None,
+            ..Pipeline::default()
         }
     };
     Ok((resources.iter().map(pipeline).collect(), gaps))
@@ -92,9 +94,9 @@ pub async fn one(api: &Api, id: &str) -> Result<Pipeline> {
         }
     };
     let (vertices, rights) = tokio::join!(vertices, api.rights(namespace, &WANTED));
-    Ok(Pipeline { vertices: vertices?, resource, rights, buffers: None })
+    Ok(Pipeline { vertices: vertices?, resource, rights, ..Pipeline::default() })
 }
 
-fn is_withheld(code: Code) -> bool {
+pub fn is_withheld(code: Code) -> bool {
     matches!(code, Code::Forbidden | Code::NotInstalled)
 }

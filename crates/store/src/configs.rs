@@ -72,7 +72,8 @@ fn record(
         .prepare_cached(
             "SELECT operation ->> '$.title' FROM operations
              WHERE connection = ?1 AND workload = ?2 AND owner IS NOT NULL
-               AND operation ->> '$.kind' IN ('CREATE', 'UPDATE', 'RECOVER')",
+               AND (operation ->> '$.kind' IN ('CREATE', 'UPDATE', 'RECOVER', 'RECREATE')
+                 OR operation ->> '$.steps[0].request' IN ('set-pause-grace', 'set-deletion-grace'))",
         )?
         .query_row(key, |row| row.get(0))
         .optional()?;

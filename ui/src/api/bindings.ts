@@ -614,7 +614,11 @@ opened: string | null,
 /**
  * The version of its config that was opened, or previewed.
  */
-replaces: string | null, };
+replaces: string | null,
+/**
+ * Whether the person has said that whatever manages the workload will leave it alone.
+ */
+is_sync_suspended?: boolean, };
 
 /**
  * The command line prints this as JSON, so its fields are public: add, never rename.
@@ -624,6 +628,14 @@ export type ManifestPreview = { name: string, creates: boolean, changes: Array<D
  * With none, no reason is known not to make the change in place.
  */
 blockers: Array<Blocker>,
+/**
+ * What the manifest asks for, and is not done.
+ */
+notes: Array<string>,
+/**
+ * The tool or the controller that may put the old spec back.
+ */
+managed_by: string | null,
 /**
  * The one to take comes first.
  */
@@ -1353,7 +1365,7 @@ export type Vertex = { name: string,
  */
 role: string, status: Status,
 /**
- * Its pods that are ready, and those that there are.
+ * Its pods that are ready, and those that there are or should be.
  */
 pods: [number, number] | null,
 /**
@@ -1445,6 +1457,10 @@ failing: boolean, role: string, plugin: string | null, parts: number,
  */
 parts_up: number,
 /**
+ * How many of those that are up are paused.
+ */
+parts_paused: number,
+/**
  * Why its parts are not known. Both counts are then 0.
  */
 hidden_parts: string | null, lag: Lag | null,
@@ -1488,6 +1504,10 @@ failing: boolean, role: string, plugin: string | null, parts: number,
  * Parts that are running or paused.
  */
 parts_up: number,
+/**
+ * How many of those that are up are paused.
+ */
+parts_paused: number,
 /**
  * Why its parts are not known. Both counts are then 0.
  */

@@ -78,29 +78,41 @@ export function PlanTable({ plan, isReading }: { plan?: Planned[]; isReading: bo
   if (!plan) return isReading && <StatusBadge status="starting" text="Reading the states…" />;
   if (plan.length === 0)
     return <p className="quiet">No running partition has been idle for that long.</p>;
+  const skips = plan.length - actingOn(plan).length;
   return (
-    <Table
-      label="Preview"
-      columns={[
-        ["Name", "minmax(0, 1fr)"],
-        ["Action", "90px"],
-        ["", "minmax(0, 2fr)"],
-      ]}
-      rows={plan.map(({ workload, action, skipped, warning, question }) => [
-        <Name key="name" text={workload} />,
-        <Remark
-          key="action"
-          text={skipped ? "Skip" : (VERBS[action] ?? action)}
-          tone={skipped ? "quiet" : ""}
-        />,
-        <Remark
-          key="why"
-          text={skipped ?? warning}
-          tone={
-            question?.is_destructive ? "bad whole-remark" : skipped ? "quiet" : "warn whole-remark"
-          }
-        />,
-      ])}
-    />
+    <>
+      {skips > 0 && (
+        <p className="quiet">
+          {skips} of the {plan.length} will be skipped, for the reasons below.
+        </p>
+      )}
+      <Table
+        label="Preview"
+        columns={[
+          ["Name", "minmax(0, 1fr)"],
+          ["Action", "90px"],
+          ["", "minmax(0, 2fr)"],
+        ]}
+        rows={plan.map(({ workload, action, skipped, warning, question }) => [
+          <Name key="name" text={workload} />,
+          <Remark
+            key="action"
+            text={skipped ? "Skip" : (VERBS[action] ?? action)}
+            tone={skipped ? "quiet" : ""}
+          />,
+          <Remark
+            key="why"
+            text={skipped ?? warning}
+            tone={
+              question?.is_destructive
+                ? "bad whole-remark"
+                : skipped || !warning
+                  ? "quiet"
+                  : "warn whole-remark"
+            }
+          />,
+        ])}
+      />
+    </>
   );
 }

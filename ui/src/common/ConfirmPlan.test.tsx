@@ -15,6 +15,7 @@ const HARMLESS: Question = {
   subject: "orders",
   needs: "nothing",
   risks: [],
+  config_version: null,
   defaults_to_no: false,
   is_destructive: false,
 };

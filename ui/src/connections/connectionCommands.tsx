@@ -7,6 +7,7 @@ import { ONCE, useBackend } from "../api/queries";
 import { ConfirmPlan } from "../common/ConfirmPlan";
 import { Callout } from "../common/DataState";
 import { openDialog } from "../common/Dialog";
+import { Target } from "../repairs/Plan";
 import type { Command } from "../shell/commands";
 import { ConnectionDialog } from "./ConnectionDialog";
 
@@ -22,7 +23,8 @@ export function connectionCommands(connection: ConnectionView) {
   } satisfies Record<string, Command>;
 }
 
-function RemovalDialog({ connection: { id, name } }: { connection: ConnectionView }) {
+function RemovalDialog({ connection }: { connection: ConnectionView }) {
+  const { id, name } = connection;
   const { data: preview, error } = useBackend("preview_removal", { id }, ONCE);
   return (
     <ConfirmPlan
@@ -32,6 +34,7 @@ function RemovalDialog({ connection: { id, name } }: { connection: ConnectionVie
       refusal={error && problemOf(error)}
       run={(confirmation) => call("remove_connection", { id, confirmation })}
     >
+      <Target connection={connection} />
       {preview?.warnings.map((warning) => (
         <Callout key={warning} tone="bad">
           {warning}

@@ -1,3 +1,4 @@
+import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { call } from "../api/backend";
@@ -16,7 +17,7 @@ import { Callout, ProblemCallout } from "../common/DataState";
 import { Choices } from "../common/Inputs";
 import { StatusBadge } from "../common/StatusBadge";
 import { Differences } from "../configs/Differences";
-import { Field } from "../connections/Field";
+import { Checkbox, Field } from "../connections/Field";
 import { follow, Plan, Target } from "../repairs/Plan";
 import { WhatItDoes } from "../workloads/WhatItDoes";
 import { GraceField } from "./DrainDialog";
@@ -35,8 +36,14 @@ interface ReviewProps {
   edit: (draft: ManifestDraft) => void;
 }
 
-export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps) {
-  const { data: plan, error } = useBackend("preview_manifest", { draft }, ONCE);
+export function ManifestReview({ connection, draft: typed, unsaved, edit }: ReviewProps) {
+  const [is_sync_suspended, setSyncSuspended] = useState(false);
+  const draft = { ...typed, is_sync_suspended };
+  const {
+    data: plan,
+    error,
+    isPlaceholderData,
+  } = useBackend("preview_manifest", { draft }, { ...ONCE, placeholderData: keepPreviousData });
   const [chosen, choose] = useState<Rollout>();
   const [graceSeconds, setGrace] = useState<number | null>(null);
   const option = plan?.rollouts.find(({ rollout }) => rollout === chosen) ?? plan?.rollouts[0];
@@ -64,18 +71,20 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
       title={`${verb} ${plan?.name ?? draft.opened ?? "it"}?`}
       verb={verb}
       question={option?.question}
-      ready={option?.refusal === null && (recreates || plan?.changes.length !== 0)}
+      ready={
+        !isPlaceholderData && option?.refusal === null && (recreates || plan?.changes.length !== 0)
+      }
       wide
       unsaved={unsaved}
       refusal={option?.refusal}
-      back={() => edit(draft)}
+      back={() => edit(typed)}
       run={run}
     >
       <Target connection={connection} />
       {problem && (
         <ProblemCallout problem={problem}>
           {problem.code === "stale" && (
-            <Button onClick={() => edit({ ...draft, replaces: null })}>
+            <Button onClick={() => edit({ ...typed, replaces: null })}>
               Keep my text, and compare it with the spec as it is now
             </Button>
           )}
@@ -84,6 +93,14 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
       {!problem && !plan && <StatusBadge status="starting" text="Checking the YAML…" />}
       {plan && option && (
         <>
+          {!option.refusal && (recreates || plan.changes.length > 0) && (
+            <WhatItDoes effect={option.effect} />
+          )}
+          {plan.notes.map((note) => (
+            <Callout key={note} tone="warn">
+              {note}
+            </Callout>
+          ))}
           <Differences changes={plan.changes} stage="planned" />
           {!plan.creates && (
             <>
@@ -91,6 +108,13 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
               <Field label="How">
                 <Choices label="How" value={option.rollout} options={ROLLOUTS} onChange={choose} />
               </Field>
+              {recreates && plan.managed_by && (
+                <Field label="Sync">
+                  <Checkbox checked={is_sync_suspended} onChange={setSyncSuspended}>
+                    I have made sure that {plan.managed_by} will leave it alone
+                  </Checkbox>
+                </Field>
+              )}
             </>
           )}
           {!option.refusal && (
@@ -99,7 +123,6 @@ export function ManifestReview({ connection, draft, unsaved, edit }: ReviewProps
                 <GraceField grace={grace} value={graceSeconds} onChange={setGrace} />
               )}
               {recreates && <Plan steps={option.steps} notes={[]} />}
-              <WhatItDoes effect={option.effect} />
             </>
           )}
         </>
@@ -114,8 +137,8 @@ function Verdict({ plan: { changes, blockers } }: { plan: ManifestPreview }) {
     return (
       <Callout tone="quiet">
         <p>
-          <b>This can be changed in place.</b> Numaflow does not list every unsafe change, so check
-          the pipeline afterwards.
+          <b>This can be changed in place.</b> Its buffers are kept, and the messages in them stay
+          readable.
         </p>
       </Callout>
     );

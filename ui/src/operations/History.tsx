@@ -40,10 +40,10 @@ export function History({ connection, workload, connections }: HistoryProps) {
   const filter = { connection: connection ?? null, workload: workload ?? null, limit };
   const history = useBackend("operations", { filter }, { placeholderData: keepPreviousData });
   const columns: [string, string][] = [
-    ["Operation", "minmax(130px, 1.7fr)"],
+    ["Operation", "minmax(110px, 1.7fr)"],
     ["State", "minmax(200px, 1.1fr)"],
     [connections ? "Name" : "Result", "minmax(0, 2.4fr)"],
-    ["Started by", "minmax(88px, 0.7fr)"],
+    ["Started by", "minmax(100px, 0.7fr)"],
     ["Started", `minmax(${TIME_WIDTH}, 0.8fr)`],
   ];
   const showsLength = !useIsNarrow();

@@ -17,10 +17,18 @@ interface PartitionsDialogProps {
   connection: ConnectionView;
   detail: WorkloadDetail;
   action: Action;
-  title: string;
+  /** Words the question about its subject, which is the stream or some of its partitions. */
+  title: (subject: string) => string;
   verb: string;
   /** The one partition that is chosen at first, in place of all that the action would change. */
   only: string | null;
+}
+
+function subjectOf(stream: string, chosen: number[], all: number): string {
+  if (chosen.length === 0 || chosen.length === all) return stream;
+  const some =
+    chosen.length === 1 ? `partition ${chosen.join()}` : count(chosen.length, "partition");
+  return `${some} of ${stream}`;
 }
 
 /** It always names its partitions, so that it acts on none that the person has not seen chosen. */
@@ -46,7 +54,7 @@ export function PartitionsDialog({
   const isAll = chosen.length === possible.length;
   return (
     <ConfirmPlan
-      title={title}
+      title={title(subjectOf(detail.name, chosen, partitions.length))}
       verb={verb}
       question={preview?.question}
       ready={chosen.length > 0}

@@ -133,7 +133,9 @@ export function actionCommand(
     }
     if (detail.partitions) {
       const asked = { connection, detail, action, only: part };
-      openDialog(<PartitionsDialog {...asked} title={question(detail.name, "")} verb={label} />);
+      openDialog(
+        <PartitionsDialog {...asked} title={(subject) => question(subject, "")} verb={label} />,
+      );
       return;
     }
     const letsLagGrow = detail.role === "sink" && (action === "pause" || action === "stop");

@@ -66,13 +66,15 @@ export function listColumns(
     ...ifWide(type),
     {
       ...sortable("tasks", capitalise(traits.parts_noun)),
-      width: `${Math.max(traits.parts_noun.length + 2, 7)}ch`,
+      width: traits.has_streams ? "22ch" : `${Math.max(traits.parts_noun.length + 2, 7)}ch`,
       right: true,
-      cell: ({ hidden_parts, parts_up, parts }) =>
+      cell: ({ hidden_parts, parts_up, parts_paused, parts }) =>
         hidden_parts ? (
           <span className="quiet" title={`Unknown: ${hidden_parts}`}>
             ?
           </span>
+        ) : traits.has_streams && parts_paused > 0 && parts_paused < parts ? (
+          `${parts_up - parts_paused} running, ${parts_paused} paused`
         ) : (
           `${parts_up}/${parts}`
         ),

@@ -24,6 +24,7 @@ const row = (
   plugin: "JdbcSink",
   parts: 1,
   parts_up: 1,
+  parts_paused: 0,
   hidden_parts: null,
   lag: lag === null ? null : { offsets: lag, exact: true },
 });

@@ -123,6 +123,7 @@ impl Engine {
             secrets
                 .into_iter()
                 .chain(settings.take_secrets())
+                .chain(settings.take_unknown_headers())
                 .filter(|(_, secret)| !secret.expose_secret().is_empty()),
         );
         let mut settings = settings.tidied()?;

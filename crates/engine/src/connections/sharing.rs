@@ -52,7 +52,10 @@ impl Engine {
 
     pub fn team_file(&self) -> Result<String> {
         let mut entries = Vec::new();
-        for Connection { id, settings } in self.store.connections()? {
+        for Connection { id, mut settings } in self.store.connections()? {
+            for slot in settings.take_unknown_headers().into_keys() {
+                settings.secrets.insert(slot, SecretSource::Keychain);
+            }
             // A connection that was edited into another system still has its old default in the store.
             let auto_restart = if team::has_default_auto_restart(&settings) {
                 self.store.restarts(&id)?.default

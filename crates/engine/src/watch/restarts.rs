@@ -90,7 +90,8 @@ impl Engine {
             };
             return self
                 .carry_out(&connection, &name, Order { policy, ..Action::SetAutoRestart.into() })
-                .await;
+                .await
+                .map(drop);
         }
         if policy.is_some_and(|policy| policy.enabled) {
             session.check_writable()?;

@@ -111,6 +111,7 @@ mod tests {
             plugin: None,
             parts,
             parts_up: parts,
+            parts_paused: 0,
             hidden_parts: None,
             lag: None,
             attention: None,

@@ -54,6 +54,8 @@ pub struct WorkloadRow {
     pub parts: usize,
     /// Parts that are running or paused.
     pub parts_up: usize,
+    /// How many of those that are up are paused.
+    pub parts_paused: usize,
     /// Why its parts are not known. Both counts are then 0.
     pub hidden_parts: Option<String>,
     pub lag: Option<Lag>,
@@ -290,6 +292,7 @@ fn row(session: &Session, seen: &Seen, around: &Circumstances, live: &Live) -> W
         role: workload.role.as_str().to_owned(),
         plugin: workload.plugin.clone(),
         parts: workload.parts.len(),
+        parts_paused: workload.parts_in(&State::Paused),
         parts_up: workload.parts_in(&State::Running) + workload.parts_in(&State::Paused),
         hidden_parts: workload.hidden_parts.clone(),
         lag: live.lags.get(&workload.id).copied(),

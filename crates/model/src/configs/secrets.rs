@@ -20,6 +20,9 @@ const NOTHING_TO_KEEP: &str =
     "Penstock cannot tell which secret these asterisks stand for. Type the whole value.";
 const WOULD_BE_SHOWN: &str =
     "After this edit the secret would no longer be masked. Type the whole value.";
+/// An unset shell variable gives this.
+const EMPTIED: &str =
+    "This would replace the secret with nothing. Type the new one, or remove the key.";
 const PLACEHOLDER: &str = "This is a placeholder, not a secret. Type the real one, or give a reference such as ${env:NAME}.";
 
 impl Config {
@@ -52,7 +55,9 @@ impl Config {
             // Asterisks that are left of a mask are no secret's place any more, if the mask was an echo.
             let is_what_is_left_of_a_mask =
                 !kept.is_empty() && value.contains("***") && !live.contains("***");
-            if secrets.len() < typed[key].matches(MASK).count() {
+            if value.is_empty() && kept == [live] && redactor.is_secret(key, live) {
+                refuse(key, EMPTIED);
+            } else if secrets.len() < typed[key].matches(MASK).count() {
                 refuse(key, WOULD_BE_SHOWN);
             } else if new_redactor.sure_secrets_in(key, value).iter().any(is_new_placeholder)
                 || is_what_is_left_of_a_mask
@@ -105,6 +110,8 @@ fn is_placeholder(secret: &str) -> bool {
             r".*\*{7}.*",
             r"\$\{[^}]*\}?",
             r"\$[A-Z]+(?:_[A-Z0-9]+)+",
+            r"%[A-Z][A-Z0-9_]+%",
+            r"\$\(.+\)",
             r"\{\{.*",
             r"<[A-Za-z _-]+>",
             r"(?i:\W*(?:hidden|redacted|masked)\W*)",
@@ -189,7 +196,7 @@ mod tests {
         let placeholders =
             ["*******", "*", "*********", "*******x", "********x", "[hidden]", "<password>"];
         let templates =
-            ["${DB_PASSWORD}", "${DB_PASSWORD:-x}", "$DB_PASSWORD", "{{ .Values.password }}"];
+            ["${DB_PASSWORD}", "${DB_PASSWORD:-x}", "$DB_PASSWORD", "{{ .Values.password }}", "%DB_PASS%", "$(cat pw)", ""];
         for typed in placeholders.into_iter().chain(templates) {
             assert_eq!(edit(LIVE, "password", typed), Err(vec!["password".to_owned()]), "{typed}");
         }

@@ -117,7 +117,8 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
                 (order.action == Action::Create, connector.config.differences(&edit.config));
             let (kind, title) =
                 if creates { (Kind::Create, "Create") } else { (Kind::Update, "Change config") };
-            (kind, title.to_owned(), Request::save(creates, changes, edit))
+            let save = Step::new(Request::save(creates, changes, edit), seconds);
+            return Ok(Plan::of_steps(kind, title, saving(save, connector, cluster)));
         }
         Action::Recover | Action::AlterOffsets | Action::RestoreSettings => {
             let work = order.work.clone().ok_or_else(needs_a_preview)?;
@@ -133,6 +134,36 @@ pub fn plan(order: &Order, connector: &Workload, cluster: &Cluster) -> Result<Pl
         }
     };
     Ok(Plan::of_steps(kind, title, vec![Step::new(request, seconds)]))
+}
+
+/// A paused connector does not give its tasks a new config until it is resumed. They start first, and
+/// work off the backlog with the old one. So they are ended now.
+fn saving(save: Step, connector: &Workload, cluster: &Cluster) -> Vec<Step> {
+    if *connector.state() != State::Paused || connector.parts.is_empty() {
+        return vec![save];
+    }
+    if Feature::STOP.check(cluster).is_err() {
+        let title = "This Connect has no Stop, so after Resume the tasks can run with the old config \
+            for a moment. To rule that out, delete the connector and create it again";
+        return vec![Step { title: Some(title.to_owned()), ..save }];
+    }
+    let seconds = save.timeout_seconds;
+    let then = |request, title: &str, if_it_fails: &str| Step {
+        title: Some(title.to_owned()),
+        if_it_fails: Some(if_it_fails.to_owned()),
+        ..Step::new(request, seconds)
+    };
+    let stop = then(
+        Request::Stop,
+        "Stop it, since paused tasks would keep the old config",
+        "The config is saved, but the paused tasks still have the old one. Stop it before you resume it.",
+    );
+    let pause = then(
+        Request::Pause,
+        "Return it to PAUSED",
+        "The config is saved, and the connector is stopped. Resume starts it.",
+    );
+    vec![save, stop, pause]
 }
 
 pub(crate) fn needs_a_preview() -> Problem {

@@ -105,8 +105,7 @@ impl Case<'_> {
 
     fn saved(&self) -> Judgement {
         if matches!(self.now.own.state, State::Paused | State::Stopped) {
-            let note = "Nothing runs now, so the config is unproven. A paused connector's tasks may \
-                keep the old one: stop it, then resume it.";
+            let note = "Nothing runs now, so the config is unproven.";
             return reached("The config is saved".into(), SignedDuration::ZERO, Some(note.into()));
         }
         let mut judgement =

@@ -105,6 +105,19 @@ impl Settings {
         taken
     }
 
+    /// Takes out the header values that may be secrets, beyond those that look it. They are never
+    /// saved or exported anew, but a file or a database that has them is still read.
+    pub fn take_unknown_headers(&mut self) -> Unlocked {
+        let mut taken = Unlocked::new();
+        if let System::Connect(connect) = &mut self.system {
+            Pair::take_unknown_headers(&mut connect.headers, CONNECT, &mut taken);
+        }
+        if let Some(registry) = &mut self.schema_registry {
+            Pair::take_unknown_headers(&mut registry.headers, REGISTRY, &mut taken);
+        }
+        taken
+    }
+
     /// The settings in their stored form, or the first thing wrong with them.
     pub fn tidied(self) -> Result<Self> {
         let name = self.name.trim().to_owned();

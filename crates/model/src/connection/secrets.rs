@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::redact::{MASK, Redactor};
+use crate::redact::{MASK, Redactor, is_harmless};
 use crate::{Problem, Result};
 
 pub const CONNECT: &str = "connect";
@@ -130,6 +130,29 @@ impl Pair {
             };
             if let Some(secret) = value.take_if(is_secret).filter(|secret| secret.trim() != MASK) {
                 taken.insert(format!("{prefix}.{name}"), secret.trim().into());
+            }
+        }
+    }
+
+    /// A gateway can take its credential under any name, so only known headers keep their values.
+    pub(super) fn take_unknown_headers(headers: &mut [Self], server: &str, taken: &mut Unlocked) {
+        const SAYS_WHO_OR_WHERE: [&str; 8] = [
+            "tenant",
+            "orgid",
+            "team",
+            "environment",
+            "cluster",
+            "pool-id",
+            "forwarded",
+            "client-id",
+        ];
+        for Self { name, value } in headers {
+            let lower = name.to_lowercase();
+            let is_known = SAYS_WHO_OR_WHERE.iter().any(|word| lower.contains(word));
+            if let Some(secret) =
+                value.take_if(|value| !is_known && !is_harmless(name, value.trim()))
+            {
+                taken.insert(format!("{server}.header.{name}"), secret.trim().into());
             }
         }
     }

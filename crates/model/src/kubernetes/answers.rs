@@ -41,7 +41,9 @@ pub fn changed_outside(resource: &Resource, field: &str, value: &str) -> Judgeme
     let message = format!("Something else has set {field} to {value}.");
     let advice = match resource.keeper() {
         Some(tool) => {
-            format!("{tool} has probably reverted it. Make the change in the repository.")
+            format!(
+                "{tool} has probably reverted it. Make the change where that gets its spec from."
+            )
         }
         None => "Find out what changed it before you retry.".to_owned(),
     };

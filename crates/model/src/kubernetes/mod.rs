@@ -107,8 +107,19 @@ impl Resource {
         self.conditions().find(|condition| condition.kind == kind)
     }
 
+    /// What may undo a change to it: the controller that owns it, or else a GitOps tool.
+    pub fn keeper(&self) -> Option<String> {
+        self.controlling_owner().or_else(|| self.gitops_tool().map(str::to_owned))
+    }
+
+    fn controlling_owner(&self) -> Option<String> {
+        let mut owners = items(self.at("/metadata/ownerReferences"));
+        let owner = owners.find(|owner| owner["controller"] == true)?;
+        Some(format!("{} “{}”", as_text(&owner["kind"]), as_text(&owner["name"])))
+    }
+
     /// The tool that seems to keep it as a repository has it.
-    pub fn keeper(&self) -> Option<&'static str> {
+    fn gitops_tool(&self) -> Option<&'static str> {
         const SIGNS: [(&str, &[&str]); 2] = [
             ("Argo CD", &["argocd.argoproj.io/", "argocd-"]),
             (
@@ -133,10 +144,15 @@ impl Resource {
     }
 
     pub fn keeper_warning(&self) -> Option<String> {
+        if let Some(owner) = self.controlling_owner() {
+            return Some(format!(
+                "{owner} owns this resource, and may revert the change. Make it in the owner instead."
+            ));
+        }
         Some(format!(
             "{} seems to manage this resource, and may revert the change. Make it in the \
              repository too, or suspend the sync.",
-            self.keeper()?
+            self.gitops_tool()?
         ))
     }
 }

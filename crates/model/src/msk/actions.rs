@@ -62,6 +62,8 @@ fn check_supported(action: Action, connector: &Workload) -> Result<()> {
 pub fn plan(order: &Order, connector: &Workload) -> Result<Plan> {
     check_supported(order.action, connector)?;
     let mut plan = connect::plan(order, connector, &Cluster::default())?;
+    // There is no Stop here, so an update is the save alone.
+    plan.steps.retain(|step| order.action != Action::Update || step.request.changes().is_some());
     for step in &mut plan.steps {
         if let Request::Save { changes, revision, unchecked, .. } = &mut step.request {
             if changes.iter().any(|change| change.key == CLASS) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::judge::CLEAN_UP;
 use super::{DELETION_GRACE, LIFECYCLE, OLD_DELETION_GRACE, PAUSE_GRACE, Pipeline};
 use crate::action::{Action, Order};
 use crate::connect::needs_a_preview;
@@ -15,6 +16,8 @@ use crate::{Code, Problem, Result};
 
 /// What a step is given beyond its grace period.
 const MARGIN_SECONDS: u32 = 60;
+/// For pods to be scheduled, pull their images and become ready. A pod that fails ends the wait sooner.
+const START_SECONDS: u32 = 300;
 const LONGEST_GRACE_SECONDS: u32 = 86_400;
 
 pub fn check(action: Action, pipeline: &Workload) -> Result<()> {
@@ -67,11 +70,9 @@ pub fn plan(order: &Order, pipeline: &Workload) -> Result<Plan> {
     let planner = Planner { order, it: Pipeline::of(pipeline) };
     let (kind, title, steps) = match order.action {
         Action::Pause => (Kind::Pause, "Pause", planner.pausing(Request::Pause)?),
-        Action::Resume => (
-            Kind::Resume,
-            "Resume",
-            vec![planner.asking(Request::Resume, planner.it.pause_grace())],
-        ),
+        Action::Resume => {
+            (Kind::Resume, "Resume", vec![planner.withdrawable(planner.starting(Request::Resume))])
+        }
         Action::Delete => {
             let set = |seconds| Request::SetDeletionGrace { seconds };
             let (setting, grace) = planner.with_grace(planner.it.deletion_grace(), set)?;
@@ -86,12 +87,15 @@ pub fn plan(order: &Order, pipeline: &Workload) -> Result<Plan> {
                 .try_for_each(|version| pipeline.config.check_version(version))?;
             let (creates, changes) =
                 (order.action != Action::Update, super::changes(pipeline, &revision.manifest));
-            let manifest = match order.action {
-                Action::Create => revision.manifest.clone(),
-                _ => super::keeping_lifecycle(revision.manifest.clone(), planner.it),
-            };
-            let apply = planner
-                .step(Request::Apply { creates, changes, manifest }, planner.it.pause_grace());
+            let mut manifest = revision.manifest.clone();
+            if order.action != Action::Create {
+                manifest = super::keeping_lifecycle(manifest, planner.it);
+            }
+            if order.action == Action::Recreate {
+                let owners = planner.it.resource.at("/metadata/ownerReferences").clone();
+                manifest = manifest.with("/metadata", "ownerReferences", owners);
+            }
+            let apply = planner.starting(Request::Apply { creates, changes, manifest });
             match order.action {
                 Action::Create => (Kind::Create, "Create", vec![apply]),
                 Action::Update => (Kind::Update, "Change spec", vec![apply]),
@@ -113,9 +117,13 @@ impl Planner<'_> {
         Step::new(request, self.order.timeout_seconds.unwrap_or(usual))
     }
 
-    fn asking(&self, request: Request, grace: Option<Grace>) -> Step {
+    fn starting(&self, request: Request) -> Step {
+        Step::new(request, self.order.timeout_seconds.unwrap_or(START_SECONDS))
+    }
+
+    fn withdrawable(&self, step: Step) -> Step {
         let undo = Request::Withdraw { state: Some(self.it.desired()), settings: BTreeMap::new() };
-        Step { undo: Some(undo), ..self.step(request, grace) }
+        Step { undo: Some(undo), ..step }
     }
 
     /// The step that sets the order's grace period, if that differs, and the one that then holds.
@@ -139,13 +147,20 @@ impl Planner<'_> {
     fn pausing(&self, request: Request) -> Result<Vec<Step>> {
         let set = |seconds| Request::SetPauseGrace { seconds };
         let (setting, grace) = self.with_grace(self.it.pause_grace(), set)?;
-        Ok(setting.into_iter().chain([self.asking(request, grace)]).collect())
+        Ok(setting.into_iter().chain([self.withdrawable(self.step(request, grace))]).collect())
     }
 
     fn recreating(&self, revision: &Revision, create: Step) -> Result<Vec<Step>> {
         let (it, state) = (self.it, self.it.state());
-        let is_empty = it.is_mono() || (state == State::Paused && it.is_drained());
-        let must_drain = revision.rollout == Rollout::Recreate && !is_empty;
+        if let Some(keeper) = it.resource.keeper().filter(|_| !revision.is_sync_suspended) {
+            let message = format!(
+                "{keeper} manages it, and can create it again from the old spec while its buffers are being deleted."
+            );
+            return Err(Problem::new(Code::NotConfirmed, message).remedy(
+                "Suspend the sync first. Then say that you have: in the review, or with --sync-suspended.",
+            ));
+        }
+        let must_drain = revision.rollout == Rollout::Recreate && !it.is_empty();
         if must_drain && !matches!(state, State::Running | State::Pausing) {
             let message = format!("It is {state} and has not drained, so it cannot now.");
             return Err(Problem::new(Code::InvalidState, message)
@@ -157,7 +172,22 @@ impl Planner<'_> {
             steps.push(titled("Pause it, and wait for its backlog to drain", drain));
         }
         let file = revision.saved_to.as_deref().unwrap_or("the data folder");
+        // Creating waits for the Job that deletes the old buffers. Where that cannot be seen, the
+        // deletion is drawn out in its place.
+        let sees_clean_up =
+            it.is_mono() || (it.rights.0.is_some() && it.rights.allow("list", "jobs.batch", None));
+        let creating = match sees_clean_up {
+            _ if it.is_mono() => "Create it from the new spec".to_owned(),
+            true => {
+                "Create it from the new spec, once the old buffers have been deleted".to_owned()
+            }
+            false => format!(
+                "Create it from the new spec after {} s. Without “list” on jobs, Penstock cannot see whether the old buffers have been deleted by then",
+                CLEAN_UP.as_secs()
+            ),
+        };
         steps.push(Step {
+            brief: sees_clean_up,
             if_it_fails: Some(format!(
                 "It was not recreated, and may be paused. The new spec is in {file}."
             )),
@@ -168,10 +198,10 @@ impl Planner<'_> {
         });
         steps.push(Step {
             if_it_fails: Some(format!(
-                "The old one is deleted. Apply {file} to create the new one, or correct that. The \
-                 file has masks in place of any secrets."
+                "The old one is deleted. If the new one is missing or wrong, correct {file} and apply \
+                 it. The file has masks in place of any secrets."
             )),
-            ..titled("Create it from the new spec", create)
+            ..titled(&creating, create)
         });
         Ok(steps)
     }
@@ -182,7 +212,17 @@ impl Pipeline {
     pub fn edited(&self, request: &Request) -> Result<Value> {
         let mut object = self.resource.json().clone();
         let mut set = |field: &str, value| put(&mut object, LIFECYCLE, field, value);
+        let has_resumed = self.state() == State::Running
+            && self.desired() == State::Running
+            && self.resource.is_observed();
         match request {
+            Request::Withdraw { state: Some(State::Paused), .. } if has_resumed => {
+                return Err(Problem::new(
+                    Code::InvalidState,
+                    "The resume has already taken effect.",
+                )
+                .remedy("To take it back, pause it."));
+            }
             Request::Pause
             | Request::Drain
             | Request::Withdraw { state: Some(State::Paused), .. } => {

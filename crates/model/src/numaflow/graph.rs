@@ -40,7 +40,7 @@ impl Pipeline {
     fn pods(&self, vertex: &str) -> Option<(u32, u32)> {
         let status = self.runner(vertex)?.json().get("status")?;
         let count = |key: &str| status[key].as_u64().and_then(|n| n.try_into().ok()).unwrap_or(0);
-        Some((count("readyReplicas"), count("replicas")))
+        Some((count("readyReplicas"), count("replicas").max(count("desiredReplicas"))))
     }
 }
 

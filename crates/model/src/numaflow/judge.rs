@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::Pipeline;
+use super::{Pipeline, Shortage};
 use crate::flow::{Grace, PauseProgress};
 use crate::kubernetes::{changed_outside, refusing, unanswered, withdrawal};
 use crate::operation::{Failure, Judgement, Outcome, Request, Step, Verdict};
@@ -13,7 +13,11 @@ use crate::workload::{State, Workload};
 const STAY_UP: SignedDuration = SignedDuration::from_secs(3);
 
 /// A Job deletes the old buffers after the pipeline has gone, and new ones have the same names.
-const CLEAN_UP: SignedDuration = SignedDuration::from_secs(15);
+/// This is the time that it gets where it cannot be watched.
+pub(super) const CLEAN_UP: SignedDuration = SignedDuration::from_secs(15);
+
+/// Kubernetes restarts a container after 10 s, so one that failed just once is up again by then.
+const KEEPS_FAILING: SignedDuration = SignedDuration::from_secs(15);
 
 const UNREAD: &str = "Waiting for the controller";
 
@@ -149,22 +153,48 @@ impl Case<'_> {
                 "The controller has read it, and has not started it.",
             );
         }
-        let failed = self.pipeline.failed_parts().find_map(|part| part.trace.as_ref());
-        let failed = failed.map(|trace| trace.root_cause(&self.pipeline.redactor()));
+        let unhealthy = |why: &str| {
+            let message = format!("It is Running, but not healthy: {why}.");
+            let advice =
+                "Look at its vertices and their errors. You can edit, pause or delete it now.";
+            Failure::new(Outcome::Partial, "VerticesNotHealthy", message, advice)
+        };
+        let trace = self.pipeline.failed_parts().find_map(|part| part.trace.as_ref());
+        if let Some(trace) = trace.filter(|_| !self.it.has_old_pods()) {
+            let failure = unhealthy(&trace.root_cause(&self.pipeline.redactor()));
+            let summary = "A pod is failing; checking whether it recovers".to_owned();
+            return Judgement { verdict: Verdict::Failed(failure), summary, hold: KEEPS_FAILING };
+        }
+        if let Some(why) = self.why_not_up() {
+            return Judgement::at_once(
+                Verdict::Waiting(unhealthy(&why)),
+                "Waiting for its pods to be ready",
+            );
+        }
+        let note = (!self.it.is_mono() && self.it.vertices.is_none()).then(|| {
+            "Without “list” on vertices, Penstock could not see whether its pods are ready."
+                .to_owned()
+        });
+        let summary = format!("Up; checking that it stays so for {} s", STAY_UP.as_secs());
+        Judgement { verdict: Verdict::Reached { note }, summary, hold: STAY_UP }
+    }
+
+    fn why_not_up(&self) -> Option<String> {
         let mut unmet =
             self.it.unmet().filter(|it| ["VerticesHealthy", "PodsHealthy"].contains(&it.kind));
-        let Some(why) = failed.or_else(|| unmet.next().map(|it| self.masked(&it.text()))) else {
-            let summary = format!("Up; checking that it stays so for {} s", STAY_UP.as_secs());
-            return Judgement { verdict: Verdict::Reached { note: None }, summary, hold: STAY_UP };
-        };
-        let message = format!("It is Running, but not healthy: {why}.");
-        let failure = Failure::new(
-            Outcome::Partial,
-            "VerticesNotHealthy",
-            message,
-            "Look at its vertices and their errors.",
-        );
-        Judgement::at_once(Verdict::Waiting(failure), "Waiting for the vertices to be healthy")
+        let mut idle = self
+            .pipeline
+            .parts
+            .iter()
+            .filter(|part| matches!(part.state, State::Starting | State::Paused));
+        let is_replacing = self.it.has_old_pods() || !self.it.are_new_pods_ready();
+        self.it
+            .shortages
+            .first()
+            .map(Shortage::text)
+            .or_else(|| unmet.next().map(|it| self.masked(&it.text())))
+            .or_else(|| idle.next().map(|part| format!("vertex {} has not started", part.id)))
+            .or_else(|| is_replacing.then(|| "its pods are still being replaced".to_owned()))
     }
 
     fn delete(&self) -> Judgement {

@@ -1,25 +1,32 @@
 //! Numaflow's rules. A workload is a `Pipeline` or a `MonoVertex`, and its parts are its vertices.
 
 mod actions;
+mod consequences;
 mod effects;
+mod fields;
 mod graph;
 mod judge;
+mod pods;
 mod status;
 #[cfg(test)]
 mod tests;
 mod updates;
+mod validation;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 pub use self::actions::{check, plan};
-pub use self::effects::effect;
+pub use self::effects::{effect, rollout_effect};
 pub use self::graph::{Activity, flow};
 pub use self::judge::judge;
+pub use self::pods::Shortage;
 pub use self::status::{facts, health, log_place, part_label};
-pub use self::updates::{blockers, changes, keeping_lifecycle, manifest};
+pub use self::updates::{blockers, buffer_service, changes, keeping_lifecycle, manifest, notes};
+pub use self::validation::check_spec;
 use crate::flow::Grace;
 use crate::kubernetes::{Resource, Rights, items};
 use crate::text::count;
@@ -51,6 +58,8 @@ pub struct Pipeline {
     pub rights: Rights,
     /// The daemon's latest answer, or why it gave none.
     pub buffers: Option<Result<Buffers, String>>,
+    /// It is filled in when the pipeline becomes a workload.
+    pub shortages: Vec<Shortage>,
 }
 
 /// By the vertex that reads them, over all of its partitions.
@@ -81,6 +90,14 @@ impl Pipeline {
         self.buffers.as_ref()?.as_ref().ok().map(backlog_of)
     }
 
+    /// Whether no message waits in it, and none can arrive. A backlog of 0 while it runs is only that
+    /// of one instant.
+    fn is_empty(&self) -> bool {
+        let is_at_rest = self.state() == State::Paused && self.desired() == State::Paused;
+        self.is_mono()
+            || (is_at_rest && self.backlog().map_or(self.is_drained(), |waiting| waiting == 0))
+    }
+
     /// Whether its daemon has been rolled out with the latest spec.
     pub fn is_settled(&self) -> bool {
         let daemon =
@@ -95,7 +112,8 @@ impl Pipeline {
         }
     }
 
-    pub fn into_workload(self, id: String) -> Workload {
+    pub fn into_workload(mut self, id: String, now: Timestamp) -> Workload {
+        self.shortages = self.find_shortages(now);
         let parts: Vec<Part> =
             self.vertex_names().into_iter().map(|name| self.part(name)).collect();
         let state = self.state();
@@ -181,6 +199,7 @@ impl Pipeline {
             (_, Some(pods)) if pods.reason == "PodRecentRestart" => (State::Restarting, None),
             (_, Some(pods)) => (State::Failed, Some(pods.text())),
             (Some((_, "")), _) => (State::Starting, None),
+            _ if self.shortages.iter().any(|it| it.vertex == name) => (State::Starting, None),
             (Some((_, phase)), _) => (State::from(phase.to_uppercase()), None),
             (None, _) if self.vertices.is_some() => (State::Starting, None),
             (None, _) if self.state().is_chosen() && !doubt => (self.state(), None),

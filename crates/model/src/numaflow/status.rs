@@ -1,7 +1,8 @@
 //! What is shown of a pipeline, and the likely reason when the controller does not act on it.
 
-use super::{INSTANCE, Pipeline, WHOLE};
+use super::{INSTANCE, Pipeline, Shortage, WHOLE};
 use crate::kubernetes::Condition;
+use crate::text::capitalise;
 use crate::watch::{Concern, ConcernKind, Severity};
 use crate::workload::{Fact, Health, Part, State, Status, Workload};
 
@@ -28,6 +29,8 @@ pub fn health(pipeline: &Workload) -> Health {
     let (it, state) = (Pipeline::of(pipeline), pipeline.state());
     let (failed, unmet) = (pipeline.parts_in(&State::Failed), it.unmet().next());
     let is_rolling_out = it.unmet().all(|condition| condition.reason == "Progressing");
+    let is_overdue = it.shortages.iter().any(|shortage| shortage.is_overdue);
+    let shortage = it.shortages.first().map(Shortage::text);
     let (status, note) = match (state, it.desired()) {
         (State::Running, State::Paused) => (Status::Pausing, Some("the resource asks for Paused")),
         (State::Paused | State::Pausing, State::Running) => {
@@ -36,7 +39,12 @@ pub fn health(pipeline: &Workload) -> Health {
         (State::Running, _) if failed > 0 && failed == pipeline.parts.len() => {
             (Status::Failed, None)
         }
-        (State::Running, _) if failed > 0 || !is_rolling_out => (Status::Degraded, None),
+        (State::Running, _) if failed > 0 || !is_rolling_out || is_overdue => {
+            (Status::Degraded, None)
+        }
+        (State::Running, _) if pipeline.parts_in(&State::Starting) > 0 => {
+            (Status::Starting, shortage.as_deref())
+        }
         (State::Running, _) if unmet.is_some() => (Status::Starting, Some("it is rolling out")),
         (State::Paused, _) if it.is_mono() => (Status::Paused, None),
         (State::Paused, _) if it.is_drained() => (Status::Paused, Some("it drained first")),
@@ -59,6 +67,13 @@ pub fn health(pipeline: &Workload) -> Health {
     if status == Status::Degraded && failed == 0 {
         it.unmet().filter(|it| it.reason != "Progressing").for_each(|it| warn(it.text()));
     }
+    let is_failed = |vertex: &str| pipeline.failed_parts().any(|part| part.id == vertex);
+    for shortage in it.shortages.iter().filter(|it| it.is_overdue && !is_failed(&it.vertex)) {
+        warn(format!(
+            "{}. A pod may be waiting for a node or a volume",
+            capitalise(&shortage.text())
+        ));
+    }
     let buffers = it.buffers.iter().flatten().flatten().filter(|_| *state == State::Running);
     for (vertex, _) in buffers.filter(|(_, buffer)| buffer.is_full) {
         warn(format!("The buffer before {vertex} is full"));
@@ -68,11 +83,11 @@ pub fn health(pipeline: &Workload) -> Health {
 
 pub fn facts(pipeline: &Workload) -> Vec<Fact> {
     let it = Pipeline::of(pipeline);
-    let service = it.resource.at("/spec/interStepBufferServiceName").as_str().unwrap_or("default");
+    let service = super::buffer_service(it.resource.at("/spec"));
     Fact::all([
         ("Resource", Some(format!("{:?}", it.resource)), false),
         ("Buffer service", (!it.is_mono()).then(|| service.to_owned()), true),
-        ("Managed by", it.resource.keeper().map(str::to_owned), true),
+        ("Managed by", it.resource.keeper(), true),
         ("Controller instance", it.resource.annotation(INSTANCE).map(str::to_owned), false),
     ])
 }

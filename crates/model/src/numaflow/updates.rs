@@ -1,20 +1,16 @@
-//! Whether a pipeline's spec can be changed in place.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! A pipeline's manifest, and whether it can be changed in place.
 
 use serde_json::{Value, json};
 
-use super::graph::edge;
-use super::{INSTANCE, LIFECYCLE, MONO_VERTEX, PAUSED_AT, Pipeline, name_of, role_of};
+use super::consequences::{Consequences, buffer_count};
+use super::effects::vertices;
+use super::fields::Class;
+use super::{INSTANCE, LIFECYCLE, MONO_VERTEX, PAUSED_AT, Pipeline, role_of};
 use crate::configs::Difference;
 use crate::flow::{Blocker, Edge};
-use crate::kubernetes::{Manifest, Resource, items};
-use crate::text::{join, thousands};
-use crate::workload::Workload;
-
-/// Parts of a container that do not decide what it makes of a message.
-const NOT_PROCESSING: [&str; 6] =
-    ["resources", "imagePullPolicy", "securityContext", "livenessProbe", "readinessProbe", "ports"];
+use crate::kubernetes::{Manifest, Resource};
+use crate::text::join;
+use crate::workload::{State, Workload};
 
 pub fn manifest(pipeline: &Workload) -> Manifest {
     manifest_of(&Pipeline::of(pipeline).resource)
@@ -49,97 +45,116 @@ pub fn keeping_lifecycle(manifest: Manifest, live: &Pipeline) -> Manifest {
     kept
 }
 
-/// Those that the webhook forbids come first. Numaflow's own list is not exhaustive, so none proves
-/// nothing.
+/// What the typed manifest asks for, and a change of spec does not do.
+pub fn notes(pipeline: &Workload, typed: &Manifest) -> Vec<String> {
+    let typed_phase = typed.text("/spec/lifecycle/desiredPhase");
+    let note = match (typed_phase, Pipeline::of(pipeline).desired()) {
+        _ if *pipeline.state() == State::Absent => None,
+        (Some("Paused"), State::Running) => {
+            Some("desiredPhase is not applied. To pause it, use Pause.")
+        }
+        (Some(phase), State::Paused) if phase != "Paused" => {
+            Some("desiredPhase is not applied. To resume it, use Resume.")
+        }
+        _ => None,
+    };
+    note.into_iter().map(str::to_owned).collect()
+}
+
+pub fn buffer_service(spec: &Value) -> &str {
+    spec["interStepBufferServiceName"].as_str().filter(|it| !it.is_empty()).unwrap_or("default")
+}
+
+/// The reasons not to make the change in place. Those that Numaflow forbids come first.
 pub fn blockers(pipeline: &Workload, new: &Manifest) -> Vec<Blocker> {
-    let (it, old) = (Pipeline::of(pipeline), manifest(pipeline));
+    let it = Pipeline::of(pipeline);
+    let change = Consequences::of(it, new);
+    let as_blockers = |is_forbidden| move |text| Blocker { text, is_forbidden };
+    let forbidden = forbidden(it, new, &change).into_iter().map(as_blockers(true));
+    forbidden.chain(unsafe_in_place(it, &change).into_iter().map(as_blockers(false))).collect()
+}
+
+fn about(names: &[String], sentence: impl Fn(&[String]) -> String) -> Option<String> {
+    (!names.is_empty()).then(|| sentence(names))
+}
+
+/// The webhook's rules. It is optional, so they are checked here too.
+fn forbidden(it: &Pipeline, new: &Manifest, change: &Consequences) -> Vec<String> {
     if it.is_mono() {
         return Vec::new();
     }
-    let (old, new) = (old.exposed(), new.exposed());
-    let (was, is) = (vertices(old), vertices(new));
-    let changed = |facet: &dyn Fn(&Value) -> Value| -> Vec<String> {
-        let differs =
-            |name: &&&str| is.get(**name).is_some_and(|new| facet(new) != facet(was[**name]));
-        was.keys().filter(differs).map(|name| (*name).to_owned()).collect()
+    let new = new.exposed();
+    let instance = new["metadata"]["annotations"][INSTANCE].as_str();
+    let retyped = change.kept_where(|old, new| role_of(old) != role_of(new));
+    let reduces_where = |differs: fn(&Value, &Value) -> bool| {
+        change.kept_where(|old, new| {
+            role_of(old) == "reduce" && role_of(new) == "reduce" && differs(old, new)
+        })
     };
-    let of_reduce = |facet: fn(&Value) -> Value| -> Vec<String> {
-        let stays =
-            |name: &String| [&was, &is].iter().all(|all| role_of(all[name.as_str()]) == "reduce");
-        changed(&facet).into_iter().filter(stays).collect()
-    };
-    let naming = |names: Vec<String>, text: &str| {
-        (!names.is_empty()).then(|| text.replace("{}", &join(&names)))
-    };
-    let service = |it: &Value| {
-        it["spec"]["interStepBufferServiceName"]
-            .as_str()
-            .filter(|it| !it.is_empty())
-            .unwrap_or("default")
-            .to_owned()
-    };
-    let instance = &new["metadata"]["annotations"][INSTANCE];
-
-    let forbidden = [
-        (service(old) != service(new)).then(|| "Its buffer service changes.".to_owned()),
-        (instance.is_string() && *instance != old["metadata"]["annotations"][INSTANCE])
+    let repartitioned = reduces_where(|old, new| buffer_count(old) != buffer_count(new));
+    let moved = reduces_where(|old, new| {
+        old["udf"]["groupBy"]["storage"] != new["udf"]["groupBy"]["storage"]
+    });
+    let reasons = [
+        (buffer_service(it.resource.at("/spec")) != buffer_service(&new["spec"]))
+            .then(|| "Its buffer service changes.".to_owned()),
+        (instance.is_some() && instance != it.resource.annotation(INSTANCE))
             .then(|| "Its controller instance changes.".to_owned()),
-        naming(changed(&|vertex| json!(role_of(vertex))), "The type of {} changes."),
-        naming(of_reduce(partitions), "The partitions of the keyed reduce {} change."),
-        naming(
-            of_reduce(|vertex| vertex["udf"]["groupBy"]["storage"].clone()),
-            "The storage of the reduce {} changes.",
-        ),
+        about(&retyped, |names| format!("The type of {} changes.", join(names))),
+        about(&repartitioned, |names| {
+            format!("The partitions of the keyed reduce {} change.", join(names))
+        }),
+        about(&moved, |names| format!("The storage of the reduce {} changes.", join(names))),
     ];
-    let only_in = |these: &BTreeMap<&str, _>, those: &BTreeMap<&str, _>| -> Vec<String> {
-        these
-            .keys()
-            .filter(|name| !those.contains_key(*name))
-            .map(|name| (*name).to_owned())
-            .collect()
-    };
-    let over = match it.backlog() {
-        Some(0) => None,
-        Some(waiting) => Some(format!("a backlog of {}", thousands(waiting))),
-        None => Some("a backlog that the daemon does not tell".to_owned()),
-    };
-    let advised = [
-        naming(only_in(&was, &is), "It loses {}. In place, a buffer that is no longer needed is deleted undrained."),
-        naming(only_in(&is, &was), "It gains {}."),
-        naming(edges(old).symmetric_difference(&edges(new)).cloned().collect(), "Its edges change: {}."),
-        over.and_then(|over| naming(changed(&processing), &format!("The processing in {{}} changes over {over}, which the new code may not be able to read."))),
-    ];
-    let as_blockers = |is_forbidden| move |text| Blocker { text, is_forbidden };
-    let forbidden = forbidden.into_iter().flatten().map(as_blockers(true));
-    forbidden.chain(advised.into_iter().flatten().map(as_blockers(false))).collect()
+    reasons.into_iter().flatten().collect()
 }
 
-fn vertices(manifest: &Value) -> BTreeMap<&str, &Value> {
-    items(&manifest["spec"]["vertices"]).map(|vertex| (name_of(vertex), vertex)).collect()
-}
-
-fn edges(manifest: &Value) -> BTreeSet<String> {
-    let named = |Edge { from, to, condition }| match condition {
+fn unsafe_in_place(it: &Pipeline, change: &Consequences) -> Vec<String> {
+    const DRAIN_FIRST: &str = "In place, that is safe only while it is paused and drained.";
+    let unless_empty = |names: Vec<String>| if it.is_empty() { Vec::new() } else { names };
+    let named = |Edge { from, to, condition }: &Edge| match condition {
         Some(condition) => format!("{from} → {to} if {condition}"),
         None => format!("{from} → {to}"),
     };
-    items(&manifest["spec"]["edges"]).map(edge).map(named).collect()
-}
-
-/// A reduce that is not keyed has one, whatever its spec says.
-fn partitions(vertex: &Value) -> Value {
-    let set = vertex["partitions"].as_u64().filter(|_| vertex["udf"]["groupBy"]["keyed"] == true);
-    json!(set.unwrap_or(1).max(1))
-}
-
-fn processing(vertex: &Value) -> Value {
-    fn strip(value: &mut Value) {
-        let Some(fields) = value.as_object_mut() else { return };
-        fields.retain(|key, _| !NOT_PROCESSING.contains(&key.as_str()) && key != "storage");
-        fields.values_mut().for_each(strip);
-    }
-    let mut code =
-        json!({ "source": vertex["source"], "udf": vertex["udf"], "sink": vertex["sink"] });
-    strip(&mut code);
-    code
+    let edges: Vec<String> = change.changed_edges.iter().map(named).collect();
+    let is_shrunk = |old: &Value, new: &Value| {
+        role_of(old) == role_of(new)
+            && role_of(old) != "reduce"
+            && buffer_count(new) < buffer_count(old)
+    };
+    let reasons = [
+        about(&change.removed_vertices(), |names| format!("It loses {}.", vertices(names))),
+        about(&change.kept_where(is_shrunk), |names| {
+            format!(
+                "There are fewer partitions in {}, so the controller deletes buffers without draining them.",
+                vertices(names)
+            )
+        }),
+        about(&change.added_vertices(), |names| format!("It gains {}.", vertices(names))),
+        about(&edges, |names| format!("Its edges change: {}.", join(names))),
+        about(&unless_empty(change.touched_by(Class::Compression)), |_| {
+            format!(
+                "The buffers' compression changes, so messages that are waiting would be misread. {DRAIN_FIRST}"
+            )
+        }),
+        about(&unless_empty(change.touched_by(Class::Processing)), |names| {
+            format!(
+                "The processing in {} changes, and may not suit the messages that are waiting. {DRAIN_FIRST}",
+                vertices(names)
+            )
+        }),
+        about(&change.touched_by(Class::Windows), |names| {
+            format!(
+                "The windows of {} change, and those that are open were made by the old rule.",
+                vertices(names)
+            )
+        }),
+        about(&change.unclassified_fields(), |paths| {
+            format!(
+                "A change of {} is not known to be safe: Penstock does not know what it does.",
+                join(paths)
+            )
+        }),
+    ];
+    reasons.into_iter().flatten().collect()
 }

@@ -22,6 +22,13 @@ pub enum Start {
     Group(String),
 }
 
+/// `9:00` becomes `09:00`, alone or after a date.
+fn with_two_digit_hour(text: &str) -> String {
+    let pad =
+        |word: &str| if word.find(':') == Some(1) { format!("0{word}") } else { word.to_owned() };
+    Vec::from_iter(text.split(' ').map(pad)).join(" ")
+}
+
 impl Start {
     /// A time with no zone is in `zone`. One with no date is the latest that has passed.
     pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Self> {
@@ -29,18 +36,19 @@ impl Start {
         let number = |digits: &str| digits.trim().replace(',', "").parse().ok().filter(|n| *n >= 0);
         let local = |at: DateTime| zone.to_timestamp(at).ok();
         let ago = || now.checked_sub(length_of_time(text.strip_suffix("ago")?).ok()?).ok();
+        let padded = with_two_digit_hour(text);
         let time_of_day = || {
-            let time: Time = format!("{}{text}", if text.find(':') == Some(1) { "0" } else { "" })
-                .parse()
-                .ok()?;
+            let time: Time = padded.parse().ok()?;
             let today = zone.to_datetime(now).date();
             let days = [today, today.yesterday().ok()?].into_iter();
             days.filter_map(|day| local(day.to_datetime(time))).find(|at| *at <= now)
         };
         let time = || {
-            text.parse()
+            padded
+                .replace(" UTC", "Z")
+                .parse()
                 .ok()
-                .or_else(|| local(text.parse().ok()?))
+                .or_else(|| local(padded.parse().ok()?))
                 .or_else(time_of_day)
                 .or_else(ago)
         };
@@ -107,6 +115,8 @@ mod tests {
             ("1h 30m ago", time("2026-03-01T22:00:00Z")),
             ("23:50", time("2026-03-01T21:50:00Z")),
             ("9:00", time("2026-03-01T07:00:00Z")),
+            ("2026-03-01 9:00", time("2026-03-01T07:00:00Z")),
+            ("2026-03-01 9:00 UTC", time("2026-03-01T09:00:00Z")),
             ("2d ago", time("2026-02-27T23:30:00Z")),
             ("1 day ago", time("2026-02-28T23:30:00Z")),
             ("-5", None),

@@ -98,6 +98,8 @@ impl Operation {
                     Request::Configure { .. }
                     | Request::Save { .. }
                     | Request::Apply { .. }
+                    | Request::SetPauseGrace { .. }
+                    | Request::SetDeletionGrace { .. }
                     | Request::CreateStream { .. }
                     | Request::Delete,
                 ),
@@ -171,6 +173,9 @@ impl Operation {
             }
             Delivery::TryAgain(problem) => {
                 self.set_phase(Phase::Unsent);
+                if let Some(step) = self.step_mut() {
+                    step.put_off_by = Some(problem.message.clone());
+                }
                 self.log(&format!("{} Trying again", problem.message), now);
             }
             Delivery::Unclear(problem) => {
@@ -231,7 +236,11 @@ impl Operation {
                     "Something else changed the state to {is} before the cluster took the request."
                 )
             } else if overdue {
-                "The cluster did not take the request before the deadline.".to_owned()
+                let reason = step.put_off_by.iter().map(|reason| format!(" {reason}"));
+                format!(
+                    "The cluster did not take the request before the deadline.{}",
+                    String::from_iter(reason)
+                )
             } else {
                 return;
             };

@@ -234,6 +234,9 @@ pub struct Step {
     /// What came of sending it, if that was unclear.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unclear: Option<String>,
+    /// Why the system last could not take the request yet.
+    #[serde(skip)]
+    pub(crate) put_off_by: Option<String>,
     /// Since when it has waited for a sink's second phase.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) held_since: Option<Timestamp>,
@@ -265,6 +268,7 @@ impl Step {
             undo: None,
             if_it_fails: None,
             unclear: None,
+            put_off_by: None,
             held_since: None,
             is_clear_to_send: false,
             standing: None,

@@ -18,7 +18,7 @@ const HEARTBEAT: SignedDuration = SignedDuration::from_secs(5);
 impl Operation {
     pub fn can_cancel(&self) -> bool {
         let can_cancel = self.procedure.as_ref().is_some_and(|it| it.can_cancel());
-        (self.hold().is_some() && can_cancel) || self.can_withdraw()
+        (self.hold().is_some() && can_cancel) || self.can_withdraw() || self.can_stop_waiting()
     }
 
     pub fn offset_change(&self) -> Option<&OffsetChange> {
@@ -38,6 +38,9 @@ impl Operation {
     pub fn cancel(&mut self, now: Timestamp) {
         if self.can_withdraw() {
             return self.withdraw(now);
+        }
+        if self.can_stop_waiting() {
+            return self.stop_waiting(now);
         }
         if !self.can_cancel() {
             return;

@@ -2,14 +2,34 @@
 
 use jiff::Timestamp;
 
-use super::{Failure, Kind, Operation, Outcome, Phase, Request, Step};
+use super::{Failure, Kind, Observation, Operation, Outcome, Phase, Request, Step};
+use crate::workload::State;
 
 const DEADLINE_SECONDS: u32 = 60;
 
 impl Operation {
     pub fn can_withdraw(&self) -> bool {
         let stands = |step: &Step| step.undo.is_some() && step.phase != Phase::Unsent;
-        self.hold().is_some() && self.step().is_some_and(stands)
+        self.hold().is_some() && self.step().is_some_and(stands) && !self.can_stop_waiting()
+    }
+
+    /// Whether it is a resume that has been carried out, and only waits for its parts to come up.
+    /// Taking that back would be a pause, which has risks of its own and has to be asked for.
+    pub fn can_stop_waiting(&self) -> bool {
+        let runs = |seen: &Observation| seen.own.state == State::Running;
+        let is_resuming = |step: &Step| step.request == Request::Resume && step.undo.is_some();
+        self.hold().is_some()
+            && self.procedure.is_none()
+            && self.step().is_some_and(is_resuming)
+            && !self.before.as_ref().is_some_and(runs)
+            && self.after.as_ref().is_some_and(runs)
+    }
+
+    pub(super) fn stop_waiting(&mut self, now: Timestamp) {
+        let message =
+            "The resume has taken effect. Penstock stopped waiting before all of it was up.";
+        let advice = "To take the resume back, pause it.";
+        self.fail(Failure::new(Outcome::Partial, "Cancelled", message.to_owned(), advice), now);
     }
 
     /// The withdrawal takes the place of all that was left to do.

@@ -17,6 +17,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use self::keys::{can_be_secret, is_secret};
 use self::patterns::found_in;
 pub use self::plugin_secrets::{PluginSecrets, plugins_in};
+pub(crate) use self::precautions::is_harmless;
 use self::precautions::{header_values, query_values};
 use crate::Problem;
 use crate::workload::Config;

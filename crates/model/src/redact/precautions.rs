@@ -82,7 +82,7 @@ fn values(text: &str, list: Range<usize>, separators: &[char], sign: char) -> Ve
     hidden
 }
 
-fn is_harmless(name: &str, value: &str) -> bool {
+pub fn is_harmless(name: &str, value: &str) -> bool {
     let name: String = name.to_lowercase().chars().filter(char::is_ascii_alphanumeric).collect();
     let is_small_number = value.len() <= 4 && value.chars().all(|c| c.is_ascii_digit());
     // A connector fills a template such as `${topic}` in, and the worker a reference.

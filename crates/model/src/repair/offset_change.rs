@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Scene, Turn, stop, titled};
 use crate::offsets::{Shift, StoredOffset, TopicPartition};
 use crate::operation::{Look, Request, Step};
-use crate::text::count;
+use crate::text::{count, join};
 use crate::workload::State;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,12 +21,22 @@ pub struct OffsetChange {
     /// position of one is left where it is.
     #[serde(default)]
     pub forward_only: Vec<TopicPartition>,
+    /// Those of them that it had passed.
+    #[serde(default)]
+    passed: Vec<TopicPartition>,
     pub(super) rollback_failed: bool,
 }
 
 impl OffsetChange {
     pub fn new(new: Option<Vec<StoredOffset>>, is_undo: bool) -> Self {
-        Self { new, old: None, is_undo, forward_only: Vec::new(), rollback_failed: false }
+        Self {
+            new,
+            old: None,
+            is_undo,
+            forward_only: Vec::new(),
+            passed: Vec::new(),
+            rollback_failed: false,
+        }
     }
 
     /// Given whether its operation left everything as it was.
@@ -74,10 +84,10 @@ impl OffsetChange {
     fn keep_what_is_ahead(&mut self, old: &[StoredOffset]) {
         let find = StoredOffset::finder(old);
         for new in self.new.iter_mut().flatten() {
-            let is_forward_only =
-                new.as_position().is_some_and(|(at, _)| self.forward_only.contains(&at));
+            let Some((at, _)) = new.as_position() else { continue };
             let current = find(new);
-            if is_forward_only && current.kafka_offset() > new.kafka_offset() {
+            if self.forward_only.contains(&at) && current.kafka_offset() > new.kafka_offset() {
+                self.passed.push(at);
                 *new = current;
             }
         }
@@ -122,11 +132,24 @@ impl OffsetChange {
     }
 
     pub(super) fn summary(&self, worked: bool) -> String {
-        match (worked, self.rollback_failed) {
+        let had_them_already = self
+            .new
+            .as_ref()
+            .zip(self.old.as_ref())
+            .is_some_and(|(new, old)| StoredOffset::differing(new, old).is_empty());
+        let result = match (worked, self.rollback_failed) {
+            (true, _) if had_them_already => "No offset was changed.",
             (true, _) => "The offsets were written and read back. Undo restores the old ones.",
             (false, false) => "The offsets were left as they were.",
             (false, true) => "Some offsets may have changed. Undo restores the old ones.",
+        };
+        let passed: Vec<String> = self.passed.iter().map(ToString::to_string).collect();
+        if !worked || passed.is_empty() {
+            return result.to_owned();
         }
-        .to_owned()
+        format!(
+            "{result} In {}, the sink had already passed the new position, and was not moved back.",
+            join(&passed)
+        )
     }
 }

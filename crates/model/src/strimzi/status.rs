@@ -166,7 +166,7 @@ pub fn facts(connector: &Workload) -> Vec<Fact> {
             resource.label(CLUSTER_LABEL).map(|name| format!("{name}{readiness}")),
             true,
         ),
-        ("Managed by", resource.keeper().map(str::to_owned), true),
+        ("Managed by", resource.keeper(), true),
         ("Status last changed", written_at.map(utc), false),
     ])
 }

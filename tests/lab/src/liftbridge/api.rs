@@ -158,8 +158,11 @@ impl World {
                 return json!({ "name": name, "error": 1 });
             };
             let partitions = it.partitions.iter().enumerate();
-            let partitions: Map<_, _> =
+            let mut partitions: Map<_, _> =
                 partitions.map(|(id, it)| (id.to_string(), it.as_seen_by(broker, id))).collect();
+            for partition in partitions.values_mut().filter_map(Value::as_object_mut) {
+                partition.retain(|field, _| !self.is_old || field != "turned");
+            }
             json!({ "name": name, "subject": it.subject, "created": it.created, "partitions": partitions })
         };
         let listed = |at: usize| json!({ "id": BROKERS[at], "host": "127.0.0.1", "port": self.advertised[at] });

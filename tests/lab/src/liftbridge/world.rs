@@ -26,6 +26,8 @@ pub struct World {
     pub stall: Duration,
     /// Whether every write fails.
     pub has_lost_quorum: bool,
+    /// Whether it answers as a server before 1.4.0, which has no times of pauses.
+    pub is_old: bool,
     pub streams: BTreeMap<String, Stream>,
     pub(super) cursors: HashMap<String, i64>,
     /// Connections from before the latest are dropped.

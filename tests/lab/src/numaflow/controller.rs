@@ -4,12 +4,12 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{MONO_VERTEX, PIPELINE, Pods, Shared, locked};
+use super::{MONO_VERTEX, PIPELINE, Pods, Shared, jobs, locked};
 use crate::kubernetes::{Namespace, items};
 
 const FINALIZER: &str = "numaflow.numaproj.io/pipeline-controller";
 const PAUSED_AT: &str = "numaflow.numaproj.io/pause-timestamp";
-const PIPELINE_NAME: &str = "numaflow.numaproj.io/pipeline-name";
+pub const PIPELINE_NAME: &str = "numaflow.numaproj.io/pipeline-name";
 
 pub struct Controller {
     pub namespace: Namespace,
@@ -28,15 +28,20 @@ fn condition(kind: &str, trouble: Option<(&str, &str)>) -> Value {
     json!({ "type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z" })
 }
 
-fn pods_status(is_paused: bool, crash: Option<&str>) -> Value {
+fn pods_status(is_paused: bool, is_pending: bool, crash: Option<&str>) -> Value {
     let all = u32::from(!is_paused);
     let trouble = crash
         .filter(|_| !is_paused)
         .map(|pod| format!("Pod {pod}-0: container \"udf\" is in CrashLoopBackOff"));
+    let ready = if trouble.is_some() || is_pending { 0 } else { all };
     json!({
         "phase": if is_paused { "Paused" } else { "Running" },
         "replicas": all,
-        "readyReplicas": if trouble.is_some() { 0 } else { all },
+        "desiredReplicas": all,
+        "readyReplicas": ready,
+        "updatedReplicas": all,
+        "updatedReadyReplicas": ready,
+        "observedGeneration": 1,
         "conditions": [condition("PodsHealthy", trouble.as_deref().map(|why| ("PodCrashLoopBackOff", why)))],
     })
 }
@@ -48,7 +53,7 @@ impl Controller {
         }
         for mono in self.namespace.list(MONO_VERTEX).await? {
             let is_paused = mono["spec"]["lifecycle"]["desiredPhase"] == "Paused";
-            let mut status = pods_status(is_paused, None);
+            let mut status = pods_status(is_paused, false, None);
             status["observedGeneration"] = mono["metadata"]["generation"].clone();
             locked(&self.world).pods(name_of(&mono)).is_paused = is_paused;
             self.set_status(MONO_VERTEX, &mono, status).await?;
@@ -82,6 +87,8 @@ impl Controller {
         if is_deleting
             && (is_drained || is_over(&metadata["deletionTimestamp"], "deletionGracePeriodSeconds"))
         {
+            let uid = metadata["uid"].as_str().unwrap_or_default();
+            jobs::start_clean_up(&self.namespace, name, uid).await?;
             for vertex in vertices {
                 self.namespace.delete("Vertex", name_of(vertex)).await?;
             }
@@ -179,7 +186,9 @@ impl Controller {
                 None => self.namespace.create("Vertex", &full, object).await?,
             };
             let crash = (crashing == Some(own)).then_some(full.as_str());
-            self.set_status("Vertex", &resource, pods_status(is_paused(vertex), crash)).await?;
+            let is_pending = locked(&self.world).pods(name).pending.as_deref() == Some(own);
+            let status = pods_status(is_paused(vertex), is_pending, crash);
+            self.set_status("Vertex", &resource, status).await?;
         }
         for dropped in existing {
             self.namespace.delete("Vertex", name_of(dropped)).await?;

@@ -3,6 +3,7 @@
 
 mod controller;
 mod daemon;
+mod jobs;
 pub mod sandbox;
 
 use std::collections::{BTreeMap, HashMap};
@@ -32,6 +33,8 @@ type Shared = Arc<Mutex<World>>;
 #[derive(Default)]
 pub struct World {
     pub is_controller_down: bool,
+    /// Whether the Jobs that delete buffers have to wait, as they do for a node or an image.
+    pub are_jobs_pending: bool,
     pipelines: HashMap<String, Pods>,
 }
 
@@ -46,11 +49,15 @@ pub struct Pods {
     pub rate: Option<f64>,
     /// A vertex whose container crashes, and its last words.
     pub crashing: Option<(String, String)>,
+    /// A vertex whose pod cannot be scheduled. The controller calls that healthy.
+    pub pending: Option<String>,
     pub is_daemon_down: bool,
     /// Whether the daemon still runs with the spec that it had.
     pub is_daemon_old: bool,
     /// Whether the daemon has been asked about a vertex that it does not know.
     pub has_daemon_crashed: bool,
+    /// Whether the clean-up of an earlier pipeline of its name has run after it was created.
+    pub has_lost_its_buffers: bool,
     /// The spec that the daemon runs with.
     spec: Value,
     is_paused: bool,
@@ -78,6 +85,7 @@ impl Numaflow {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 // A conflict is put right by the next pass.
                 controller.pass().await.ok();
+                jobs::run(&controller.namespace, &controller.world).await.ok();
             }
         });
         Ok(Self { front: Front::start(namespace, Box::new(daemons)).await?, world, _task: task })

@@ -146,3 +146,23 @@ async fn a_controller_that_is_down_or_has_failed_the_pipeline_is_named() -> Resu
     assert_says(&site.cli.refusals("p").await?["pause"], "Fix the failure first");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_resume_is_complete_only_with_ready_pods_and_fails_when_they_do() -> Result<()> {
+    let site = Pipelines::start("no-pods").await?;
+    site.running("p", chain(&[map("cat")])).await?;
+    site.cli.operation(0, &["pause", "p", "--grace", "3600"]).await?;
+    site.numaflow.world().pods("p").pending = Some("cat".into());
+    let unscheduled = site.cli.operation(1, &["resume", "p", "--timeout", "8"]).await?;
+    assert_says(&unscheduled["error_info"], "vertex cat has 0 of 1 pod ready");
+    assert_eq!(site.cli.ok(&["list"]).await?["workloads"][0]["status"], "starting");
+
+    site.cli.operation(0, &["pause", "p"]).await?;
+    site.numaflow.world().pods("p").crashing = Some(("cat".into(), "KeyError".into()));
+    let crashed = site.cli.operation(1, &["resume", "p"]).await?;
+    assert_says(&crashed["error_info"], "CrashLoopBackOff");
+    assert!(site.cli.refusals("p").await?["update"].is_null(), "it can be fixed at once");
+    let history = json!(["RESUME_FAILED", "PAUSE_COMPLETE", "RESUME_FAILED", "PAUSE_COMPLETE"]);
+    assert_eq!(site.cli.history("p").await?, history, "its grace period is no outside change");
+    Ok(())
+}

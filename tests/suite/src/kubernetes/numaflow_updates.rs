@@ -30,7 +30,7 @@ async fn edited_yaml_is_applied_in_place_with_its_secrets_and_its_pause_kept() -
     site.set_backlog("p", "cat", 20, 5);
     let plan = site.cli.exits(3, &APPLY).await?["plan"].take();
     assert_eq!(each(&plan["changes"], "key"), json!(["/spec/vertices/cat/udf/container/image"]));
-    assert_says(&plan["blockers"], "processing in cat changes over a backlog of 20");
+    assert_says(&plan["blockers"], "processing in vertex cat changes");
 
     site.cli.operation(0, &["pause", "p"]).await?;
     assert_eq!(site.cli.ok(&APPLY).await?["plan"]["blockers"], json!([]));
@@ -64,7 +64,7 @@ async fn a_recreation_drains_saves_deletes_and_creates_and_stops_short_of_a_loss
     site.running("p", chain(&[])).await?;
     site.write("p", &chain(&[map("cat")]))?;
     let old = uid(&site).await?;
-    assert_says(&site.cli.exits(3, &APPLY).await?["plan"]["blockers"], "It gains cat");
+    assert_says(&site.cli.exits(3, &APPLY).await?["plan"]["blockers"], "It gains vertex cat");
 
     site.set_backlog("p", "out", 42, 0);
     let recreate = [&APPLY[..], &["--recreate"]].concat();
@@ -111,4 +111,51 @@ async fn what_is_forbidden_in_place_is_recreated_even_if_the_process_is_killed_h
     assert_says(&site.cli.ok(&["list"]).await?["notes"], "recreation of “p” was interrupted");
     let _supervisor = site.cli.supervise()?;
     site.namespace.await_value(PIPELINE, "p", "/spec/interStepBufferServiceName", "other").await
+}
+
+#[tokio::test]
+async fn a_new_pipeline_waits_for_the_job_that_deletes_the_old_buffers() -> Result<()> {
+    let site = Pipelines::start("late-job").await?;
+    site.running("p", chain(&[])).await?;
+    site.write("p", &chain(&[map("cat")]))?;
+    site.numaflow.world().are_jobs_pending = true;
+    let recreation = site.cli.in_a_terminal("config apply new.yaml --recreate --grace 45 --yes")?;
+    recreation.await_text("has yet to delete the old pipeline's buffers").await?;
+    assert!(site.namespace.get(PIPELINE, "p").await?.is_null());
+
+    site.numaflow.world().are_jobs_pending = false;
+    recreation.await_text("RECREATE_COMPLETE").await?;
+    assert!(!site.numaflow.world().pods("p").has_lost_its_buffers);
+    assert_eq!(site.cli.history("p").await?, json!(["RECREATE_COMPLETE"]));
+    Ok(())
+}
+
+#[tokio::test]
+async fn nothing_is_deleted_for_a_spec_that_cannot_run_or_under_a_live_sync() -> Result<()> {
+    let site = Pipelines::start("not-recreated").await?;
+    site.running("p", chain(&[])).await?;
+    let old = uid(&site).await?;
+    let recreate = [&APPLY[..], &["--recreate"]].concat();
+    for (pointer, words) in [
+        ("/edges/0/to", "no such vertex"),
+        ("/interStepBufferServiceName", "no InterStepBufferService"),
+    ] {
+        let mut spec = chain(&[]);
+        spec["interStepBufferServiceName"] = json!("default");
+        *spec.pointer_mut(pointer).context(pointer)? = json!("missing");
+        site.write("p", &spec)?;
+        assert_says(&site.cli.error(2, &recreate).await?["message"], words);
+    }
+
+    let synced = json!({ "metadata": { "labels": { "argocd.argoproj.io/instance": "flows" } } });
+    site.namespace.patch(PIPELINE, "p", synced).await?;
+    site.write("p", &chain(&[map("cat")]))?;
+    assert_says(&site.cli.error(3, &recreate).await?["message"], "Argo CD manages it");
+    assert_eq!(uid(&site).await?, old);
+    site.cli.operation(0, &[&recreate[..], &["--sync-suspended"]].concat()).await?;
+    assert_ne!(uid(&site).await?, old);
+
+    let opened = site.cli.run(&["maintenance", "start", "upgrade", "p"]).await?;
+    assert!(opened.stderr.contains("Argo CD seems to manage"), "{}", opened.stderr);
+    Ok(())
 }

@@ -175,3 +175,12 @@ async fn tls_and_a_client_certificate_reach_every_broker() -> Result<()> {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_server_from_before_the_calls_that_penstock_needs_is_refused_by_its_version() -> Result<()>
+{
+    let site = site(1).await?;
+    site.cluster.world().is_old = true;
+    assert_says(&site.cli.error(3, &["list"]).await?["message"], "older than 1.4.0");
+    Ok(())
+}

@@ -135,7 +135,7 @@ async fn a_skip_to_the_end_with_a_slow_yes_never_becomes_a_replay() -> Result<()
     lab().produce("outrun", numbered(10..20))?;
     lab().await_committed("outrun", 20).await?;
     terminal.type_line("yes")?;
-    terminal.await_text("ALTER_OFFSETS_COMPLETE").await?;
+    terminal.await_text("the sink had already passed the new position").await?;
     lab().produce("outrun", numbered(20..21))?;
     lab().await_committed("outrun", 21).await?;
     assert_eq!(fs::read_to_string(lab().folder.join("outrun.out"))?.lines().count(), 21);
@@ -154,4 +154,24 @@ async fn a_replay_that_has_become_a_skip_is_refused_under_the_earlier_yes() -> R
     terminal.await_text("now it can skip records in overtaken[0]").await?;
     assert_eq!(cli.ok(&["offsets", "overtaken"]).await?["partitions"][0]["position"], "0");
     Ok(())
+}
+
+#[tokio::test]
+async fn a_sink_that_has_yet_to_commit_is_replayed_from_the_start() -> Result<()> {
+    let cluster = penstock_support::default_cluster();
+    cluster.create_topic("uncommitted", 1, &[]).await?;
+    cluster.produce("uncommitted", numbered(0..20))?;
+    cluster
+        .create_sink("uncommitted", "uncommitted", 1, json!({ "output.file": "uncommitted.out" }))
+        .await?;
+    let await_rows = async |wanted: usize| {
+        let rows = || {
+            fs::read_to_string(cluster.folder.join("uncommitted.out")).map(|it| it.lines().count())
+        };
+        until("the rows", async || Ok((rows().ok() == Some(wanted)).then_some(()))).await
+    };
+    await_rows(20).await?;
+    let cli = Cli::on_cluster(cluster).await?;
+    cli.operation(0, &["offsets", "uncommitted", "--to", "earliest", "--yes"]).await?;
+    await_rows(40).await
 }

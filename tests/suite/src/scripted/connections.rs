@@ -199,3 +199,25 @@ async fn an_import_sets_the_default_auto_restart_and_says_so() -> Result<()> {
     assert_eq!(policy, json!({ "enabled": true, "max_restarts": 3, "only_if_it_helps": false }));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_header_of_any_unknown_name_is_taken_for_a_secret() -> Result<()> {
+    let cli = Cli::new()?;
+    let add = ["connection", "add", "typed", "--connect", NOBODY, "--header", "X-Bypass: MARKER"];
+    assert_says(&cli.error(1, &add).await?, "keychain");
+    assert!(!occurs_in(cli.folder(), "MARKER")?);
+
+    // An earlier release wrote such values to its team files.
+    cli.ok(&["connection", "add", "old", "--connect", NOBODY, "--header", "X-Tenant: MARKER"])
+        .await?;
+    let file = cli.run(&["connection", "export"]).await?.stdout.replace("X-Tenant", "X-Bypass");
+    let colleague = Cli::new()?;
+    std::fs::write(colleague.folder().join("team.json"), file)?;
+    colleague.ok(&["connection", "import", "team.json"]).await?;
+    let exported = colleague.run(&["connection", "export"]).await?.stdout;
+    assert!(
+        exported.contains("connect.header.X-Bypass") && !exported.contains("MARKER"),
+        "{exported}"
+    );
+    Ok(())
+}

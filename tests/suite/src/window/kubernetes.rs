@@ -92,7 +92,7 @@ async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
     window.press(&["ctrl+z"])?;
     window.see_none(".code-errors p").await?;
     window.click("Review…").await?;
-    window.see(DIALOG, "Delete and recreate. It loses sum.").await?;
+    window.see(DIALOG, "Delete and recreate. It loses vertex sum.").await?;
     window.click("Recreate").await?;
     window.see(OPERATIONS, "RECREATE_COMPLETE").await?;
     window.click("Graph").await?;
@@ -108,4 +108,22 @@ async fn a_pipeline_is_drawn_paused_recreated_and_deleted() -> Result<()> {
     window.see(OPERATIONS, "DELETE_COMPLETE").await?;
     assert!(site.namespace.get(PIPELINE, "p").await?.is_null());
     Ok(())
+}
+
+#[tokio::test]
+async fn the_one_pause_of_ten_that_loses_data_is_in_view_and_cancel_is_the_default() -> Result<()> {
+    let site = Pipelines::start("ten-pauses").await?;
+    for number in 0..9 {
+        site.running(&format!("p{number}"), chain(&[])).await?;
+    }
+    site.running("p9", chain(&[reduce("sum", json!({ "emptyDir": {} }))])).await?;
+    let window = Window::open(site.cli.folder(), &[]).await?;
+    window.shrink().await?;
+    window.see("[aria-label=Pipelines]", "p9").await?;
+    window.click_row("p0").await?;
+    window.press(&["ctrl+a"])?;
+    window.click("Pause").await?;
+    window.see("[role=dialog] .bad", "will lose the unfinished results in vertex sum").await?;
+    window.see_in_view("[role=dialog] .bad").await?;
+    window.see("[role=dialog] button:focus", "Cancel").await
 }

@@ -23,6 +23,10 @@ async fn a_stream_is_created_paused_in_part_woken_and_read() -> Result<()> {
     window.fill("Partitions", "3").await?;
     window.fill("Auto-pause", "2h").await?;
     window.click("Not while there are subscribers").await?;
+    window.fill("Replicas", "9").await?;
+    window.click("Create").await?;
+    window.see(DIALOG, "9 replicas need as many brokers, and the cluster has 2").await?;
+    window.fill("Replicas", "1").await?;
     window.click("Create").await?;
     window.see(OPERATIONS, "CREATE_COMPLETE").await?;
     window.see(".summary", "After 2h idle, but not while it has subscribers").await?;
@@ -34,6 +38,7 @@ async fn a_stream_is_created_paused_in_part_woken_and_read() -> Result<()> {
     window.click("Choose none").await?;
     window.see("[role=dialog] button[aria-disabled=true]", "Pause").await?;
     window.click("1").await?;
+    window.see(DIALOG, "Pause partition 1 of windows?").await?;
     window.click("2").await?;
     window.click("Pause").await?;
     window.see(OPERATIONS, "Pause partitions 1 and 2").await?;
@@ -73,5 +78,7 @@ async fn long_idle_partitions_are_listed_and_paused_together() -> Result<()> {
     cluster.publish("old", 2, "after the preview").await?;
     window.click("Pause").await?;
     window.see(DIALOG, "Finished: 1 done").await?;
+    window.click("Close").await?;
+    window.see("[aria-label=Streams]", "2 running, 1 paused").await?;
     cluster.await_states("old", "prr").await
 }

@@ -1,3 +1,5 @@
+mod review;
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -42,7 +44,7 @@ fn workload(object: Value, backlog: Option<i64>) -> Workload {
         backlog.map(|waiting| [("out".into(), Buffer { waiting, is_full: false })].into());
     let buffers = Some(buffers.ok_or_else(|| "silent".to_owned()));
     Pipeline { resource: Resource::new(object), buffers, ..Pipeline::default() }
-        .into_workload("p".into())
+        .into_workload("p".into(), second(0))
 }
 
 #[test]
@@ -116,33 +118,59 @@ fn a_pause_outwaits_its_grace_period() {
     assert!(plan(&order(86_401), &it).is_err());
 }
 
+/// A running pipeline whose vertices have these counts of ready and desired pods, since second 0.
+fn with_pods(ready: u64, desired: u64, now: i64) -> Workload {
+    let vertex = |name| {
+        let status = json!({
+            "phase": "Running",
+            "readyReplicas": ready,
+            "desiredReplicas": desired,
+            "lastScaledAt": second(0),
+            "conditions": [{ "type": "PodsHealthy", "status": "True" }],
+        });
+        Resource::new(json!({ "spec": { "name": name }, "status": status }))
+    };
+    let vertices = Some(["in", "sum", "out"].map(vertex).into());
+    Pipeline { resource: Resource::new(running()), vertices, ..Pipeline::default() }
+        .into_workload("p".into(), second(now))
+}
+
 #[test]
-fn each_kind_of_change_has_its_verdict() {
-    const NONE: &[bool] = &[];
-    const ADVISED: &[bool] = &[false];
-    const FORBIDDEN: &[bool] = &[true];
-    let tagged = json!({ "tags": { "values": ["even"] } });
-    for (path, value, backlog, verdict) in [
-        ("/spec/vertices/2/scale", json!({ "max": 9 }), Some(7), NONE),
-        ("/spec/vertices/1/udf/container/resources", json!({ "limits": {} }), Some(7), NONE),
-        ("/spec/vertices/1/udf/container/image", json!("sum:2"), Some(0), NONE),
-        ("/spec/vertices/1/udf/container/image", json!("sum:2"), Some(7), ADVISED),
-        ("/spec/vertices/1/udf/container/image", json!("sum:2"), None, ADVISED),
-        ("/spec/edges/1/conditions", tagged, Some(0), ADVISED),
-        ("/spec/vertices/2/name", json!("end"), Some(0), &[false, false]),
-        ("/spec/vertices/1/partitions", json!(1), Some(0), NONE),
-        ("/spec/vertices/1/partitions", json!(2), Some(0), FORBIDDEN),
-        ("/spec/vertices/1/udf/groupBy/storage", json!({ "emptyDir": {} }), Some(0), FORBIDDEN),
-        ("/spec/vertices/1/udf/groupBy", Value::Null, Some(0), FORBIDDEN),
-        ("/spec/interStepBufferServiceName", json!("default"), Some(0), NONE),
-        ("/spec/interStepBufferServiceName", json!("other"), Some(0), FORBIDDEN),
-        ("/metadata/annotations", json!({ INSTANCE: "second" }), Some(0), FORBIDDEN),
+fn a_vertex_is_up_only_with_the_pods_that_it_asks_for() {
+    for (ready, desired, now, status) in [
+        (1, 1, 600, Status::Running),
+        (0, 0, 600, Status::Running),
+        (0, 1, 5, Status::Starting),
+        (0, 1, 600, Status::Degraded),
+        (1, 2, 600, Status::Degraded),
     ] {
-        let new = Manifest::of(&with(running(), path, value.clone()));
-        let found = blockers(&workload(running(), backlog), &new);
-        let kinds = Vec::from_iter(found.iter().map(|it| it.is_forbidden));
-        assert_eq!(kinds, verdict, "{path} = {value} over {backlog:?}: {found:?}");
+        let it = with_pods(ready, desired, now);
+        let health = health(&it);
+        assert_eq!(health.status, status, "{ready} of {desired} at {now}");
+        assert_eq!(health.concerns.is_empty(), status != Status::Degraded);
+        let verdict = judge(&Step::new(Request::Resume, 60), &it).verdict;
+        assert_eq!(matches!(verdict, Verdict::Reached { .. }), status == Status::Running);
     }
+}
+
+#[test]
+fn a_resume_is_withdrawn_only_until_it_has_taken_effect() {
+    let paused = workload(resource("Paused", "Paused"), Some(0));
+    let cancelled_after = |seen: Workload| {
+        let plan = plan(&Action::Resume.into(), &paused).unwrap();
+        let mut resume = Operation::begin("id".into(), "c", &paused, plan, Origin::Cli, second(0));
+        resume.delivered(Delivery::Accepted, second(0));
+        let look = Look::from(seen);
+        resume.observed(&look, |step, _, _| judge(step, &look.workload), second(1));
+        resume.cancel(second(2));
+        resume.next(second(2))
+    };
+    let unread = workload(resource("Running", "Paused"), Some(0));
+    assert!(matches!(cancelled_after(unread), Next::Send(Request::Withdraw { .. })));
+    assert_eq!(cancelled_after(with_pods(0, 1, 1)), Next::Finished);
+
+    let too_late = Request::Withdraw { state: Some(State::Paused), settings: BTreeMap::new() };
+    assert!(Pipeline::of(&with_pods(0, 1, 1)).edited(&too_late).is_err());
 }
 
 /// As another process finds it in the journal, once its pause has been accepted.
@@ -150,8 +178,13 @@ fn journalled_recreation(variable: &str) -> Operation {
     let (it, env) =
         (workload(running(), Some(0)), json!([{ "name": variable, "value": "MARKER" }]));
     let manifest = Manifest::of(&with(running(), "/spec/vertices/1/udf/container/env", env));
-    let revision =
-        Revision { manifest, replaces: None, rollout: Rollout::Recreate, saved_to: None };
+    let revision = Revision {
+        manifest,
+        replaces: None,
+        rollout: Rollout::Recreate,
+        saved_to: None,
+        is_sync_suspended: false,
+    };
     let plan = plan(&Order { revision: Some(revision), ..Action::Recreate.into() }, &it).unwrap();
     let mut operation = Operation::begin("id".into(), "c", &it, plan, Origin::Cli, second(0));
     operation.delivered(Delivery::Accepted, second(0));
