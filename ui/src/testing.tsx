@@ -32,6 +32,8 @@ const traits: Traits = {
   has_flows: false,
   is_declarative: false,
   has_streams: false,
+  recovers: true,
+  has_logs: false,
   pause_caveat: null,
 };
 

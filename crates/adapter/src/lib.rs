@@ -18,9 +18,11 @@ use penstock_model::diagnosis::Diagnosis;
 use penstock_model::flow::{Flow, Review};
 use penstock_model::kubernetes::Manifest;
 use penstock_model::log_levels::Levels;
+use penstock_model::logs::{LogPage, LogQuery};
 use penstock_model::offsets::{Span, StoredOffset, Subscription};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
 use penstock_model::record::Record;
+use penstock_model::redact::Redactor;
 use penstock_model::stream::Stream;
 use penstock_model::watch::auto_restart::{Attempts, Policy};
 use penstock_model::workload::{Cluster, Config, Fact, Health, Part, Workload};
@@ -147,6 +149,14 @@ pub trait Adapter: Send + Sync {
         None
     }
 
+    fn logs(&self) -> Option<&dyn KeepsLogs> {
+        None
+    }
+
+    fn billed_reads(&self) -> Option<&dyn BillsReads> {
+        None
+    }
+
     fn flows(&self) -> Option<&dyn HasFlows> {
         None
     }
@@ -162,6 +172,25 @@ pub trait KeepsLogLevels: Send + Sync {
 
     /// Returns whether it reached every worker.
     async fn set_level(&self, logger: &str, level: &str) -> Result<bool>;
+}
+
+/// A system that keeps what its workloads log.
+#[async_trait]
+pub trait KeepsLogs: Send + Sync {
+    /// A page can have fewer entries than were asked for, or none, and not be the last.
+    async fn log(
+        &self,
+        workload: &Workload,
+        query: &LogQuery,
+        redactor: &Redactor,
+    ) -> Result<LogPage>;
+}
+
+/// A system that charges for what it is asked.
+#[async_trait]
+pub trait BillsReads: Send + Sync {
+    /// The list for when nobody looks. It finds failures, and says what it leaves out.
+    async fn workloads_for_alarms(&self) -> Result<Vec<Workload>>;
 }
 
 /// A system whose workloads are made from plugins, each of which defines its own settings.

@@ -9,6 +9,7 @@ use penstock_model::offsets::{OffsetRange, RecordId, TopicPartition};
 use crate::auto_restart::AutoRestartArguments;
 use crate::config::ConfigCommand;
 use crate::connection::ConnectionCommand;
+use crate::logs::LogArguments;
 use crate::maintenance::MaintenanceCommand;
 use crate::streams::CreateStream;
 
@@ -109,6 +110,8 @@ pub enum Command {
     },
     /// Say why a connector or its tasks failed, or explain the trace in a file
     Diagnose(Subject),
+    /// Print the newest entries of a connector's log, where its system keeps one
+    Logs(LogArguments),
     /// List the waiting records that a sink's converters will refuse
     FindBadRecord { workload: String },
     /// Set a failed sink's bad records aside, and deliver all of the others
@@ -163,6 +166,7 @@ impl Command {
             | Self::FindBadRecord { workload }
             | Self::Offsets { workload, .. }
             | Self::Recover(Recover { workload, .. })
+            | Self::Logs(LogArguments { workload, .. })
             | Self::Watch(Watch { workload, .. })
             | Self::Config(
                 ConfigCommand::Get { workload, .. }

@@ -13,6 +13,7 @@ mod connection;
 mod diagnose;
 mod following;
 mod inspect;
+mod logs;
 mod maintenance;
 mod manifests;
 mod operations;
@@ -116,6 +117,7 @@ async fn dispatch(context: &Context, mut command: Command) -> Result<Exit> {
         Command::Completions { shell } => Ok(print_completions(shell)),
         Command::Operations { workload, id } => operations::run(context, workload, id).await,
         Command::Diagnose(subject) => diagnose::run(context, subject).await,
+        Command::Logs(arguments) => logs::run(context, arguments).await,
         Command::FindBadRecord { workload } => bad_records::run(context, workload).await,
         Command::Recover(recover) => recover::run(context, recover).await,
         Command::Offsets { workload, change } if change.is_asked() => {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use penstock_model::action::{Action, Order};
 use penstock_model::configs::files::ConfigFile;
 use penstock_model::configs::{Plugin, Setting};
-use penstock_model::connection::{AwsProfile, Connection, KubeContext};
+use penstock_model::connection::{AwsProfile, Connection, Cost, KubeContext, System};
 use penstock_model::consent::Confirmation;
 use penstock_model::flow::{Flow, Rollout};
+use penstock_model::logs::{LogPage, LogQuery};
 use penstock_model::offsets::Offsets;
 use penstock_model::operation::KeptTrace;
 use penstock_model::record::RecordView;
@@ -70,6 +71,7 @@ commands! {
     connections() -> Vec<ConnectionView>;
     has_keychain() -> bool;
     aws_profiles() -> Vec<AwsProfile>;
+    cost(system: System) -> Option<Cost>;
     kube_contexts(kubeconfig: Option<String>) -> Vec<KubeContext>;
     save_connection(draft: Draft) -> Connection;
     test_connection(draft: Draft) -> TestResult;
@@ -83,6 +85,7 @@ commands! {
     list_changes(connection: String, since: Revision, goes_on: bool) -> ListChanges;
     workload(connection: String, name: String) -> WorkloadDetail;
     reveal(connection: String, name: String, key: String) -> String;
+    log(connection: String, name: String, query: LogQuery) -> LogPage;
     workers(connection: String) -> Vec<WorkerLoad>;
     loggers(connection: String) -> Vec<Logger>;
     set_log_level(connection: String, logger: String, level: Option<String>) -> bool;

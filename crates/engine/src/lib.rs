@@ -20,6 +20,7 @@ mod gate;
 mod history;
 mod live;
 pub mod logging;
+mod logs;
 mod looks;
 mod maintenance;
 mod manifests;

@@ -41,8 +41,7 @@ impl Baseline {
     /// What to remember after seeing `now`. States that a rebalance passes through say nothing,
     /// so they keep the earlier facts.
     pub fn of(now: &Workload, earlier: Option<&Self>) -> Self {
-        let in_motion =
-            now.hidden_parts.is_some() || now.all_parts().any(|part| !part.state.is_chosen());
+        let in_motion = now.hides_failures() || now.all_parts().any(|part| !part.state.is_chosen());
         Self {
             chosen: Some(now.state().clone())
                 .filter(State::is_chosen)

@@ -17,6 +17,7 @@ pub mod kubernetes;
 pub mod liftbridge;
 mod locking;
 pub mod log_levels;
+pub mod logs;
 pub mod maintenance;
 pub mod msk;
 pub mod numaflow;

@@ -239,7 +239,7 @@ pub struct Workload {
     /// The workload's own state, apart from that of its parts.
     pub own: Part,
     pub parts: Vec<Part>,
-    /// Why its parts are not known. There are then none in `parts`, though it may well have some.
+    /// Why its parts are not known. `parts` then has only those that are known to have failed.
     pub hidden_parts: Option<String>,
     pub config: Config,
     /// The system's own record, newest first, if it keeps one and lets it be read.
@@ -307,13 +307,19 @@ impl Workload {
             || (self.hidden_parts.is_some() && *self.state() == State::Running)
     }
 
+    /// Whether a part may have failed unseen. A system can count the failed parts and no others.
+    pub fn hides_failures(&self) -> bool {
+        let are_counted =
+            matches!(&self.particulars, Particulars::Msk(it) if it.failures_are_known);
+        self.hidden_parts.is_some() && !are_counted
+    }
+
     /// Whether its parts are hidden so soon after an operation that they may yet turn out to have
     /// failed again.
     pub fn awaits_news_of_parts(&self, now: Timestamp) -> bool {
         const LATEST_NEWS: SignedDuration = SignedDuration::from_mins(10);
         let ended_at = self.latest_operation().map(|latest| latest.ended_at.unwrap_or(now));
-        self.hidden_parts.is_some()
-            && ended_at.is_some_and(|at| now.duration_since(at) < LATEST_NEWS)
+        self.hides_failures() && ended_at.is_some_and(|at| now.duration_since(at) < LATEST_NEWS)
     }
 
     pub fn latest_operation(&self) -> Option<&RemoteOperation> {

@@ -3,10 +3,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash as _, Hasher as _};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
+use jiff::{SignedDuration, Timestamp};
 use penstock_model::msk::{Reading, Record};
 use penstock_model::workload::State;
 use penstock_model::{Code, Problem, Result, locked};
@@ -22,28 +23,35 @@ const OPERATIONS_KEPT: usize = 100;
 /// How many of a connector's newest operations are described when it is read by itself.
 const OPERATIONS_DESCRIBED: usize = 10;
 /// A restart can begin and end between two lists, and leave no sign in them.
-const REREAD_AFTER: Duration = Duration::from_secs(300);
+const REREAD_SECONDS: i64 = 300;
+/// How long a connector that could not be read is left alone.
+const AFTER_A_FAILURE: SignedDuration = SignedDuration::from_secs(90);
+/// After this many reads of one list have failed, AWS is in trouble, and the rest are put off.
+const MOST_FAILURES: usize = AT_ONCE;
 
 #[derive(Default)]
 pub struct Connectors {
     /// By name, with when each was read, unless something has been sent to it since.
-    known: Mutex<HashMap<String, (Reading, Option<Instant>)>>,
+    known: Mutex<HashMap<String, (Reading, Option<Timestamp>)>>,
+    /// By name: why the latest read failed, as a clause, and when.
+    failed: Mutex<HashMap<String, (String, Timestamp)>>,
 }
 
 impl Connectors {
-    pub async fn all(&self, api: &Api) -> Result<Vec<Reading>> {
+    pub async fn all(&self, api: &Api, now: Timestamp) -> Result<Vec<Reading>> {
         let listed = list(api, None).await?;
         let names: HashSet<&String> = listed.iter().map(|reading| &reading.name).collect();
         locked(&self.known).retain(|name, _| names.contains(name));
-        let each = stream::iter(listed).map(|listed| self.completed(api, listed));
+        locked(&self.failed).retain(|_, (_, at)| now.duration_since(*at).abs() < AFTER_A_FAILURE);
+        let each = stream::iter(listed).map(|listed| self.completed(api, listed, now));
         let readings: Vec<Option<Reading>> = each.buffered(AT_ONCE).try_collect().await?;
         Ok(readings.into_iter().flatten().collect())
     }
 
-    pub async fn one(&self, api: &Api, name: &str) -> Result<Reading> {
+    pub async fn one(&self, api: &Api, name: &str, now: Timestamp) -> Result<Reading> {
         let known = locked(&self.known).get(name).map(|(known, _)| known.connector.arn.clone());
         if let Some(arn) = known {
-            match self.read(api, name, &arn, OPERATIONS_DESCRIBED).await {
+            match self.read(api, name, &arn, OPERATIONS_DESCRIBED, now).await {
                 // It may have been made anew, with another ARN.
                 Err(problem) if problem.code == Code::NotFound => locked(&self.known).remove(name),
                 read => return read,
@@ -53,7 +61,7 @@ impl Connectors {
             || Problem::new(Code::NotFound, format!("There is no connector named “{name}”."));
         let listed = list(api, Some(name)).await?.into_iter().find(|listed| listed.name == name);
         let arn = listed.ok_or_else(missing)?.connector.arn;
-        self.read(api, name, &arn, OPERATIONS_DESCRIBED).await
+        self.read(api, name, &arn, OPERATIONS_DESCRIBED, now).await
     }
 
     pub fn outdate(&self, name: &str) {
@@ -61,27 +69,73 @@ impl Connectors {
     }
 
     /// `None` if it has been deleted since it was listed.
-    async fn completed(&self, api: &Api, mut listed: Reading) -> Result<Option<Reading>> {
+    async fn completed(
+        &self,
+        api: &Api,
+        mut listed: Reading,
+        now: Timestamp,
+    ) -> Result<Option<Reading>> {
         if let Some((known, Some(at))) = locked(&self.known).get(&listed.name)
-            && at.elapsed() < REREAD_AFTER
+            && round(&listed.name, *at) == round(&listed.name, now)
             && is_current(known, &listed)
         {
             return Ok(Some(known.clone()));
         }
-        match self.read(api, &listed.name, &listed.connector.arn, 1).await {
+        if let Some(why) = self.why_put_off(&listed.name, now) {
+            return Ok(Some(self.with_what_is_known(listed, &why)));
+        }
+        match self.read(api, &listed.name, &listed.connector.arn, 1, now).await {
+            Ok(reading) => Ok(Some(reading)),
             Err(problem) if problem.code == Code::NotFound => Ok(None),
+            Err(problem) if problem.code.is_login() => Err(problem),
             // A policy can cover some connectors and not others.
             Err(problem) if problem.code == Code::Forbidden => {
                 listed.connector.gaps.push(format!("its config is unknown: {}", clause(&problem)));
-                self.keep(&listed);
+                self.keep(&listed, now);
                 Ok(Some(listed))
             }
-            read => read.map(Some),
+            Err(problem) => {
+                locked(&self.failed).insert(listed.name.clone(), (clause(&problem), now));
+                Ok(Some(self.with_what_is_known(listed, &clause(&problem))))
+            }
         }
     }
 
+    fn why_put_off(&self, name: &str, now: Timestamp) -> Option<String> {
+        let failed = locked(&self.failed);
+        let mut of_this_list = failed.values().filter(|(_, at)| *at == now);
+        let (why, _) = failed.get(name).or_else(|| of_this_list.nth(MOST_FAILURES - 1))?;
+        Some(why.clone())
+    }
+
+    /// The list's own state, with what an earlier read told. Old operations beside a new state would
+    /// give a wrong outcome, so those are kept only if the list shows no change.
+    fn with_what_is_known(&self, mut listed: Reading, why: &str) -> Reading {
+        let known = locked(&self.known).get(&listed.name).map(|(known, _)| known.clone());
+        let gap = match known.filter(|known| known.connector.arn == listed.connector.arn) {
+            Some(known) if is_current(&known, &listed) => {
+                listed = known;
+                "its config and operations may be out of date"
+            }
+            Some(known) => {
+                listed.config = known.config;
+                "its config may be out of date, and its operations are unknown"
+            }
+            None => "its config and operations are unknown",
+        };
+        listed.connector.gaps.push(format!("{gap}: {why}"));
+        listed
+    }
+
     /// Operations are read first. A state from before one's end would be taken for its result.
-    async fn read(&self, api: &Api, name: &str, arn: &str, described: usize) -> Result<Reading> {
+    async fn read(
+        &self,
+        api: &Api,
+        name: &str,
+        arn: &str,
+        described: usize,
+        now: Timestamp,
+    ) -> Result<Reading> {
         let mut gaps = Vec::new();
         let mut records = self.records(api, name, arn, described, &mut gaps).await?;
         let request = api.clients().await.reader.describe_connector().connector_arn(arn).send();
@@ -99,7 +153,7 @@ impl Connectors {
             records = self.records(api, name, arn, 1, &mut gaps).await?;
         }
         (reading.records, reading.connector.gaps) = (records, gaps);
-        self.keep(&reading);
+        self.keep(&reading, now);
         Ok(reading)
     }
 
@@ -156,9 +210,19 @@ impl Connectors {
         Ok(Some(records))
     }
 
-    fn keep(&self, reading: &Reading) {
-        locked(&self.known).insert(reading.name.clone(), (reading.clone(), Some(Instant::now())));
+    fn keep(&self, reading: &Reading, now: Timestamp) {
+        locked(&self.failed).remove(&reading.name);
+        locked(&self.known).insert(reading.name.clone(), (reading.clone(), Some(now)));
     }
+}
+
+/// A connector is read once in each round. Its name shifts its rounds, so that the reads of a fleet
+/// are spread out.
+fn round(name: &str, at: Timestamp) -> i64 {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    let shift = hasher.finish().cast_signed().rem_euclid(REREAD_SECONDS);
+    (at.as_second() + shift).div_euclid(REREAD_SECONDS)
 }
 
 /// Whether the list shows no change, and none is under way.
@@ -169,7 +233,7 @@ fn is_current(known: &Reading, listed: &Reading) -> bool {
         && known.records.iter().flatten().next().is_none_or(Record::has_ended)
 }
 
-async fn list(api: &Api, prefix: Option<&str>) -> Result<Vec<Reading>> {
+pub async fn list(api: &Api, prefix: Option<&str>) -> Result<Vec<Reading>> {
     let request = api.clients().await.reader.list_connectors();
     let request = request.set_connector_name_prefix(prefix.map(str::to_owned)).max_results(PAGE);
     let page = |token| {

@@ -6,24 +6,30 @@
 mod aws;
 mod connectors;
 mod failure;
+mod helper;
+mod log_events;
 mod login;
 mod logs;
 mod metrics;
 mod profiles;
 mod requests;
+mod traces;
 mod wire;
 
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
-use penstock_adapter::{Adapter, KeepsOffsets, Pace, async_trait};
+use jiff::Timestamp;
+use penstock_adapter::{Adapter, BillsReads, KeepsLogs, KeepsOffsets, Pace, async_trait};
 use penstock_model::action::{Action, Effect, Order};
 use penstock_model::connection::{Aws, Unlocked};
 use penstock_model::converters::Checks;
-use penstock_model::diagnosis::{Diagnosis, diagnose};
-use penstock_model::msk::{self, Reading};
+use penstock_model::diagnosis::Diagnosis;
+use penstock_model::logs::{LogPage, LogQuery};
+use penstock_model::msk::{self, Need, Reading};
 use penstock_model::offsets::{StoredOffset, Subscription};
 use penstock_model::operation::{Delivery, Judgement, Observation, Plan, Request, Step};
+use penstock_model::redact::Redactor;
 use penstock_model::workload::{Cluster, Fact, Health, Part, Role, Workload};
 use penstock_model::{Code, Problem, Result};
 
@@ -33,6 +39,7 @@ pub use crate::login::Login;
 use crate::logs::Logs;
 use crate::metrics::Metrics;
 pub use crate::profiles::profiles;
+use crate::traces::Traces;
 
 /// AWS's rate limits are for the whole account, and others share them.
 const AT_ONCE: usize = 4;
@@ -41,33 +48,47 @@ pub struct Msk {
     api: Api,
     connectors: Connectors,
     metrics: Metrics,
+    traces: Traces,
     logs: Logs,
 }
 
 impl Msk {
     pub fn new(settings: &Aws, secrets: &Unlocked) -> Self {
-        let (connectors, metrics, logs) = Default::default();
-        Self { api: Api::new(settings, secrets), connectors, metrics, logs }
+        Self {
+            api: Api::new(settings, secrets),
+            connectors: Connectors::default(),
+            metrics: Metrics::new(settings.counts_tasks),
+            traces: Traces::default(),
+            logs: Logs::default(),
+        }
+    }
+
+    /// Every connector. `now` decides what is due to be asked again.
+    pub async fn list(&self, need: Need, now: Timestamp) -> Result<Vec<Workload>> {
+        let readings = self.connectors.all(&self.api, now).await?;
+        self.metrics.keep_only(&readings);
+        Ok(self.with_tasks(readings, need, now).await)
     }
 
     /// Adds what CloudWatch knows. Whatever it fails to tell is said, and fails nothing else.
-    async fn with_tasks(&self, readings: Vec<Reading>) -> Vec<Workload> {
-        let names: Vec<&str> = readings.iter().map(|reading| reading.name.as_str()).collect();
-        let counts = self.metrics.counts(&self.api, &names).await;
-        let assemble = |(mut reading, counts): (Reading, _)| async move {
-            let errored = reading.current(Result::clone(&counts)).map_or(0, |it| it.errored);
-            let incidents = self.logs.incidents(&self.api, &reading, errored).await;
-            let incidents = incidents.unwrap_or_else(|why| {
-                reading.connector.gaps.push(format!("traces are missing: {why}"));
-                Vec::new()
-            });
-            reading.assemble(counts, &incidents)
+    async fn with_tasks(
+        &self,
+        readings: Vec<Reading>,
+        need: Need,
+        now: Timestamp,
+    ) -> Vec<Workload> {
+        self.metrics.update(&self.api, &readings, need, now).await;
+        let assemble = |mut reading: Reading| async move {
+            let counts = self.metrics.counts(&mut reading, need, now);
+            let errored = counts.as_ref().map_or(0, |counts| counts.errored);
+            let found = self.traces.find(&self.api, &reading, errored, now).await;
+            reading
+                .connector
+                .gaps
+                .extend(found.gap.map(|why| format!("traces are missing: {why}")));
+            reading.assemble(counts, &found.incidents)
         };
-        stream::iter(readings.into_iter().zip(counts))
-            .map(assemble)
-            .buffered(AT_ONCE)
-            .collect()
-            .await
+        stream::iter(readings).map(assemble).buffered(AT_ONCE).collect().await
     }
 }
 
@@ -87,12 +108,13 @@ impl Adapter for Msk {
     }
 
     async fn workloads(&self) -> Result<Vec<Workload>> {
-        Ok(self.with_tasks(self.connectors.all(&self.api).await?).await)
+        self.list(Need::Screen, Timestamp::now()).await
     }
 
     async fn workload(&self, name: &str) -> Result<Workload> {
-        let reading = self.connectors.one(&self.api, name).await?;
-        let workload = self.with_tasks(vec![reading]).await.pop();
+        let now = Timestamp::now();
+        let reading = self.connectors.one(&self.api, name, now).await?;
+        let workload = self.with_tasks(vec![reading], Need::Screen, now).await.pop();
         workload.ok_or_else(|| Problem::internal("a connector was lost"))
     }
 
@@ -115,7 +137,7 @@ impl Adapter for Msk {
     }
 
     fn diagnose(&self, connector: &Workload, part: &Part) -> Option<Diagnosis> {
-        Some(diagnose(part.trace.as_ref()?, &connector.config))
+        msk::diagnose(connector, part)
     }
 
     fn part_label(&self, id: &str) -> String {
@@ -148,6 +170,33 @@ impl Adapter for Msk {
 
     fn offsets(&self) -> Option<&dyn KeepsOffsets> {
         Some(self)
+    }
+
+    fn billed_reads(&self) -> Option<&dyn BillsReads> {
+        Some(self)
+    }
+
+    fn logs(&self) -> Option<&dyn KeepsLogs> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl BillsReads for Msk {
+    async fn workloads_for_alarms(&self) -> Result<Vec<Workload>> {
+        self.list(Need::Alarms, Timestamp::now()).await
+    }
+}
+
+#[async_trait]
+impl KeepsLogs for Msk {
+    async fn log(
+        &self,
+        connector: &Workload,
+        query: &LogQuery,
+        redactor: &Redactor,
+    ) -> Result<LogPage> {
+        self.logs.read(&self.api, connector, query, redactor).await
     }
 }
 

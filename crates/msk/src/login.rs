@@ -14,6 +14,7 @@ use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, future};
+use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use jiff::{SignedDuration, Timestamp};
 use penstock_model::connection::{AWS, Aws, AwsLogin, Secrets, Unlocked};
 use penstock_model::{Code, Problem, Result, Stage};
@@ -21,6 +22,7 @@ use secrecy::SecretString;
 use tokio::sync::Mutex;
 
 use crate::failure;
+use crate::helper::Helper;
 use crate::profiles::Files;
 
 /// Long enough for a `credential_process` that asks for a touch of a key.
@@ -29,6 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// again, since tools rewrite the files.
 const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 const HOST_SOURCES: [&str; 2] = ["Ec2InstanceMetadata", "EcsContainer"];
+/// The name under which the SDK knows a [`Helper`].
+const HELPER: &str = "penstock-helper";
 
 /// Cheap to clone; all clones share the credentials.
 #[derive(Clone)]
@@ -79,7 +83,11 @@ impl Login {
         {
             return Ok(credentials.clone());
         }
-        let late = |_| refused("Getting AWS credentials took too long.".to_owned());
+        let late = |_| {
+            refused("Getting AWS credentials took too long.".to_owned()).remedy(
+                "Check that the AWS command line can use the profile without asking anything.",
+            )
+        };
         let loading = tokio::time::timeout(PATIENCE, Box::pin(self.load()));
         let (credentials, now) = (loading.await.map_err(late)??, Timestamp::now());
         let renew_at = expiry(&credentials)
@@ -122,14 +130,33 @@ impl Login {
                 .remedy("Edit the connection, and choose one that they have."));
         }
         let config = ProviderConfig::without_region().with_region(Some(self.region.clone()));
-        let builder =
+        let mut builder =
             ProfileFileCredentialsProvider::builder().configure(&config).profile_name(name);
+        if let Some((base, helper)) = files.helper(name) {
+            builder = builder.profile_files(with_helper(files, base));
+            builder = builder.with_custom_provider(HELPER, helper);
+        }
         let provider = HOST_SOURCES
             .into_iter()
             .fold(builder, |builder, source| builder.with_custom_provider(source, NoHost))
             .build();
         provider.provide_credentials().await.map_err(|error| explain(&error, files, name))
     }
+}
+
+/// The user's files, and one more in memory that makes the helper this profile's source. The SDK then
+/// still assumes the roles that build on it.
+fn with_helper(files: &Files, base: &str) -> EnvConfigFiles {
+    let addition = if files.setting(base, "role_arn").is_some() {
+        format!("[{base}]\nsource_profile = {HELPER}\n[{HELPER}]\ncredential_source = {HELPER}\n")
+    } else {
+        format!("[{base}]\ncredential_source = {HELPER}\n")
+    };
+    EnvConfigFiles::builder()
+        .include_default_config_file(true)
+        .include_default_credentials_file(true)
+        .with_contents(EnvConfigFileKind::Credentials, addition)
+        .build()
 }
 
 fn expiry(credentials: &Credentials) -> Option<Timestamp> {
@@ -146,6 +173,18 @@ fn explain(error: &CredentialsError, files: &Files, name: &str) -> Problem {
     let has = |key| files.chain(name).any(|profile| files.setting(profile, key).is_some());
     let sso = files.chain(name).find(|profile| files.is_sso(profile));
     let gave_none = refused(format!("The profile “{name}” gave no credentials."));
+    if let Some((base, Helper::AwsLogin(_))) = files.helper(name) {
+        if says(&[Helper::NOT_STARTED]) {
+            let remedy =
+                "A profile made by aws login needs the AWS command line. Put aws on the PATH.";
+            return gave_none.remedy(remedy).detail(causes);
+        }
+        if says(&[Helper::FAILED]) {
+            let argument = shlex::try_quote(base).unwrap_or_default();
+            let remedy = format!("Run this, then try again: aws login --profile {argument}");
+            return gave_none.remedy(remedy).detail(causes);
+        }
+    }
     let problem = match sso {
         _ if says(&[NoHost::WHY]) => refused(format!(
             "The profile “{name}” takes its credentials from an instance or a container, which \

@@ -1,122 +1,153 @@
-//! Reads connectors' task counts from CloudWatch. They change once a minute, and each read is billed.
+//! Reads connectors' task counts from CloudWatch. `penstock_model::msk::Tally` says which, and when.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use aws_sdk_cloudwatch::primitives::DateTime;
-use aws_sdk_cloudwatch::types::{Dimension, Metric, MetricDataQuery, MetricStat};
-use jiff::{SignedDuration, Timestamp};
-use penstock_model::msk::Counts;
+use aws_sdk_cloudwatch::types::{
+    self, Dimension, MetricDataQuery, MetricDataResult, MetricStat, StatusCode,
+};
+use jiff::Timestamp;
+use penstock_model::msk::{Counts, LOOK_BACK, Metric, Need, Points, Reading, Tally};
 use penstock_model::{Code, Problem, Result, locked};
 
 use crate::aws::Api;
 use crate::failure::clause;
 use crate::wire;
 
-const METRICS: [&str; 3] = ["RunningTaskCount", "PausedTaskCount", "ErroredTaskCount"];
 /// A request holds at most 500 queries.
-const CONNECTORS_A_REQUEST: usize = 500 / METRICS.len();
+const CONNECTORS_A_REQUEST: usize = 500 / Metric::ALL.len();
 const PERIOD_SECONDS: i32 = 60;
-const KEPT_FOR: Duration = Duration::from_secs(60);
-/// Older counts say nothing of now.
-const LOOK_BACK: SignedDuration = SignedDuration::from_mins(10);
-/// One metric can arrive a little later than another, but one that has stopped counts as none.
-const LATEST_ARRIVAL: SignedDuration = SignedDuration::from_mins(2);
 /// The connectors can be seen and operated without it.
 const PATIENCE: Duration = Duration::from_secs(8);
+const TURNED_OFF: &str = "task counts from CloudWatch are turned off in this connection";
 
-/// The counts, or why there are none, as a clause.
-type Answer = Result<Counts, String>;
-type Newest = Option<(Timestamp, f64)>;
+/// A connector's name, and the metrics to ask for.
+type Question<'a> = (&'a str, Vec<Metric>);
 
-#[derive(Default)]
 pub struct Metrics {
-    known: Mutex<HashMap<String, (Answer, Instant)>>,
+    is_on: bool,
+    tallies: Mutex<HashMap<String, Tally>>,
 }
 
 impl Metrics {
-    /// An answer for each name.
-    pub async fn counts(&self, api: &Api, names: &[&str]) -> Vec<Answer> {
-        let is_due = |name: &&str| {
-            locked(&self.known).get(*name).is_none_or(|(_, at)| at.elapsed() >= KEPT_FOR)
-        };
-        let due: Vec<&str> = names.iter().copied().filter(is_due).collect();
-        for batch in due.chunks(CONNECTORS_A_REQUEST) {
+    pub fn new(is_on: bool) -> Self {
+        Self { is_on, tallies: Mutex::default() }
+    }
+
+    /// Asks for the counts that are due.
+    pub async fn update(&self, api: &Api, readings: &[Reading], need: Need, now: Timestamp) {
+        if self.is_on {
+            self.ask(api, readings, need, now).await;
+            // A failure that has just been found makes the count of running tasks due.
+            self.ask(api, readings, need, now).await;
+        }
+    }
+
+    /// The counts, or why there are none, as a clause. What else they tell is put in the reading.
+    pub fn counts(
+        &self,
+        reading: &mut Reading,
+        need: Need,
+        now: Timestamp,
+    ) -> Result<Counts, String> {
+        if !self.is_on {
+            return Err(TURNED_OFF.to_owned());
+        }
+        reading.check_countable(minute_of(now))?;
+        let mut tallies = locked(&self.tallies);
+        let tally = tallies.entry(reading.name.clone()).or_default();
+        reading.connector.tasks_followed =
+            tally.whole().is_some_and(|it| reading.is_followed_in(&it));
+        let counts = reading.current(tally.counts(need, now))?;
+        reading.connector.gaps.extend(tally.remark_on_age(now));
+        Ok(counts)
+    }
+
+    pub fn keep_only(&self, readings: &[Reading]) {
+        let names: HashSet<&String> = readings.iter().map(|reading| &reading.name).collect();
+        locked(&self.tallies).retain(|name, _| names.contains(name));
+    }
+
+    async fn ask(&self, api: &Api, readings: &[Reading], need: Need, now: Timestamp) {
+        for batch in self.due(readings, need, now).chunks(CONNECTORS_A_REQUEST) {
             let late = |_| Problem::new(Code::Timeout, "CloudWatch did not answer in time.");
-            let read =
-                tokio::time::timeout(PATIENCE, read(api, batch)).await.map_err(late).flatten();
-            let mut known = locked(&self.known);
-            for (index, name) in batch.iter().enumerate() {
-                let earlier = known.remove(*name).and_then(|(earlier, _)| earlier.ok());
-                let answer = match &read {
-                    Ok(all) => {
-                        all[index].ok_or_else(|| "CloudWatch has no recent task counts".into())
-                    }
-                    // One failed read must not make a failed connector look well.
-                    Err(problem) => earlier
-                        .filter(|counts| Timestamp::now().duration_since(counts.at) < LOOK_BACK)
-                        .ok_or_else(|| clause(problem)),
-                };
-                known.insert((*name).to_owned(), (answer, Instant::now()));
+            let results =
+                tokio::time::timeout(PATIENCE, read(api, batch, now)).await.map_err(late).flatten();
+            let mut tallies = locked(&self.tallies);
+            for (index, (name, metrics)) in batch.iter().enumerate() {
+                let results = results.as_ref().map_err(clause);
+                let answer = results.and_then(|results| points(results, index, metrics));
+                tallies.entry((*name).to_owned()).or_default().record(metrics, answer, now);
             }
         }
-        let known = locked(&self.known);
-        names.iter().map(|name| known[*name].0.clone()).collect()
+    }
+
+    fn due<'a>(&self, readings: &'a [Reading], need: Need, now: Timestamp) -> Vec<Question<'a>> {
+        let mut tallies = locked(&self.tallies);
+        let countable = readings.iter().filter(|it| it.check_countable(minute_of(now)).is_ok());
+        let questions = countable.map(|reading| {
+            let tally = tallies.entry(reading.name.clone()).or_default();
+            (reading.name.as_str(), tally.due(&reading.state, need, now))
+        });
+        questions.filter(|(_, metrics)| !metrics.is_empty()).collect()
     }
 }
 
-async fn read(api: &Api, names: &[&str]) -> Result<Vec<Option<Counts>>> {
-    let period = i64::from(PERIOD_SECONDS);
-    let end = (Timestamp::now().as_second() / period + 1) * period;
-    let series = names.iter().flat_map(|name| METRICS.map(|metric| (*name, metric)));
-    let queries = series.enumerate().map(|(index, (name, metric))| query(index, name, metric));
-    // So few points never need a second page.
+/// The start of the newest minute that CloudWatch can have counts for.
+fn minute_of(now: Timestamp) -> Timestamp {
+    let start = now.as_second() - now.as_second().rem_euclid(PERIOD_SECONDS.into());
+    Timestamp::from_second(start).unwrap_or(now)
+}
+
+/// So few points never need a second page.
+async fn read(api: &Api, batch: &[Question<'_>], now: Timestamp) -> Result<Vec<MetricDataResult>> {
+    let end = minute_of(now).as_second() + i64::from(PERIOD_SECONDS);
+    let mut queries = Vec::new();
+    for (index, (name, metrics)) in batch.iter().enumerate() {
+        queries.extend(metrics.iter().map(|metric| query(index, name, *metric)));
+    }
     let request = api.clients().await.metrics.get_metric_data();
     let request = request
         .start_time(DateTime::from_secs(end - LOOK_BACK.as_secs()))
         .end_time(DateTime::from_secs(end))
-        .set_metric_data_queries(Some(queries.collect()));
+        .set_metric_data_queries(Some(queries));
     let answer = api.call("cloudwatch:GetMetricData", request.send()).await?;
-    let mut newest: Vec<Newest> = vec![None; names.len() * METRICS.len()];
-    for result in answer.metric_data_results() {
-        let index = result.id().and_then(|id| id.strip_prefix('m')?.parse::<usize>().ok());
+    Ok(answer.metric_data_results.unwrap_or_default())
+}
+
+/// Each query has a status of its own. One that failed has no points, which would read as no tasks.
+fn points(
+    results: &[MetricDataResult],
+    index: usize,
+    metrics: &[Metric],
+) -> Result<Points, String> {
+    let newest = |metric: &Metric| {
+        let id = query_id(index, *metric);
+        let result = results.iter().find(|result| result.id() == Some(&id));
+        let status = result.and_then(MetricDataResult::status_code);
+        let Some(result) = result.filter(|_| status == Some(&StatusCode::Complete)) else {
+            let status = status.map_or("nothing", StatusCode::as_str);
+            return Err(format!("CloudWatch answered {status} for {}", metric.name()));
+        };
         let points = result.timestamps().iter().zip(result.values());
-        let points = points.filter_map(|(at, value)| Some((wire::time(at)?, *value)));
-        if let Some(slot) = index.and_then(|index| newest.get_mut(index)) {
-            *slot = points.max_by_key(|(at, _)| *at);
-        }
-    }
-    Ok(newest.as_chunks().0.iter().map(counts).collect())
+        let points =
+            points.filter_map(|(at, value)| Some((wire::time(at)?, value.round() as usize)));
+        Ok((*metric, points.max()))
+    };
+    metrics.iter().map(newest).collect()
 }
 
-fn query(index: usize, connector: &str, metric: &str) -> MetricDataQuery {
-    let metric = Metric::builder()
+fn query_id(index: usize, metric: Metric) -> String {
+    format!("m{index}_{}", metric.name())
+}
+
+fn query(index: usize, connector: &str, metric: Metric) -> MetricDataQuery {
+    let series = types::Metric::builder()
         .namespace("AWS/KafkaConnect")
-        .metric_name(metric)
+        .metric_name(metric.name())
         .dimensions(Dimension::builder().name("ConnectorName").value(connector).build());
-    let stat = MetricStat::builder().metric(metric.build()).period(PERIOD_SECONDS).stat("Maximum");
-    MetricDataQuery::builder().id(format!("m{index}")).metric_stat(stat.build()).build()
-}
-
-fn counts(series: &[Newest; METRICS.len()]) -> Option<Counts> {
-    let latest = series.iter().flatten().map(|(at, _)| *at).max()?;
-    let series = series.map(|it| it.filter(|(at, _)| latest.duration_since(*at) <= LATEST_ARRIVAL));
-    let [running, paused, errored] =
-        series.map(|it| it.map_or(0, |(_, value)| value.round() as usize));
-    Some(Counts { at: series.iter().flatten().map(|(at, _)| *at).min()?, running, paused, errored })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_late_metric_counts_and_one_that_has_stopped_does_not() {
-        let minute = |n: i64| Timestamp::UNIX_EPOCH + SignedDuration::from_mins(n);
-        let read =
-            counts(&[Some((minute(9), 2.0)), Some((minute(3), 3.0)), Some((minute(8), 1.0))]);
-        assert_eq!(read, Some(Counts { at: minute(8), running: 2, paused: 0, errored: 1 }));
-        assert_eq!(counts(&[None; 3]), None);
-    }
+    let stat = MetricStat::builder().metric(series.build()).period(PERIOD_SECONDS).stat("Maximum");
+    MetricDataQuery::builder().id(query_id(index, metric)).metric_stat(stat.build()).build()
 }

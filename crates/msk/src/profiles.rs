@@ -6,6 +6,8 @@ use aws_types::os_shim_internal::{Env, Fs};
 use penstock_model::connection::AwsProfile;
 use penstock_model::{Problem, Result, Stage};
 
+use crate::helper::Helper;
+
 /// A longer chain of roles is a loop, which the SDK reports.
 const LONGEST_CHAIN: usize = 16;
 
@@ -18,6 +20,7 @@ pub async fn profiles() -> Result<Vec<AwsProfile>> {
         kind: match name {
             _ if files.setting(name, "role_arn").is_some() => "assumed role",
             _ if files.is_sso(name) => "SSO",
+            _ if files.setting(name, "login_session").is_some() => "aws login",
             _ if files.setting(name, "credential_process").is_some() => "program",
             _ if files.setting(name, "aws_access_key_id").is_some() => "keys",
             _ => "no credentials",
@@ -55,6 +58,27 @@ impl Files {
     pub fn chain<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         std::iter::successors(Some(name), |name| self.setting(name, "source_profile"))
             .take(LONGEST_CHAIN)
+    }
+
+    /// The program that the profile's credentials come from in the end, and the profile that names
+    /// it. The SDK prefers each other source that is checked here.
+    pub fn helper<'a>(&'a self, name: &'a str) -> Option<(&'a str, Helper)> {
+        let has = |profile, key| self.setting(profile, key).is_some();
+        let has_keys = |profile| profile != name && has(profile, "aws_access_key_id");
+        let is_base = |profile: &&'a str| {
+            has_keys(*profile)
+                || !has(*profile, "role_arn")
+                || self.setting(profile, "source_profile") == Some(profile)
+        };
+        let base = self.chain(name).find(is_base)?;
+        let has_other = has(base, "credential_source") || has(base, "web_identity_token_file");
+        if has_keys(base) || has_other || self.is_sso(base) {
+            return None;
+        }
+        if has(base, "login_session") && !has(base, "role_arn") {
+            return Some((base, Helper::AwsLogin(base.to_owned())));
+        }
+        Some((base, Helper::Program(self.setting(base, "credential_process")?.to_owned())))
     }
 
     pub fn is_sso(&self, name: &str) -> bool {

@@ -7,7 +7,7 @@ use aws_sdk_kafkaconnect::operation::describe_connector_operation::DescribeConne
 use aws_sdk_kafkaconnect::primitives::DateTime;
 use aws_sdk_kafkaconnect::types::{
     CapacityDescription, ConnectorOperationSummary, ConnectorState, ConnectorSummary,
-    PluginDescription, StateDescription,
+    LogDeliveryDescription, PluginDescription, StateDescription,
 };
 use jiff::Timestamp;
 use penstock_model::msk::{Capacity, Connector, Details, Reading, Record};
@@ -34,10 +34,11 @@ macro_rules! reading {
                     let logs = delivery.worker_log_delivery()?.cloud_watch_logs()?;
                     logs.log_group().filter(|_| logs.enabled()).map(str::to_owned)
                 }),
+                other_logs: $it.log_delivery().map(other_logs).unwrap_or_default(),
                 bootstrap: $it.kafka_cluster().and_then(|cluster| {
                     cluster.apache_kafka_cluster()?.bootstrap_servers().map(str::to_owned)
                 }),
-                gaps: Vec::new(),
+                ..Connector::default()
             },
             records: None,
         }
@@ -123,6 +124,14 @@ fn capacity(capacity: &CapacityDescription) -> Option<Capacity> {
         most: count(it.max_worker_count()),
         mcus: count(it.mcu_count()),
     }))
+}
+
+fn other_logs(delivery: &LogDeliveryDescription) -> Vec<String> {
+    let Some(delivery) = delivery.worker_log_delivery() else { return Vec::new() };
+    let bucket = delivery.s3().filter(|it| it.enabled()).and_then(|it| it.bucket());
+    let stream = delivery.firehose().filter(|it| it.enabled()).and_then(|it| it.delivery_stream());
+    let bucket = bucket.map(|name| format!("the S3 bucket {name}"));
+    bucket.into_iter().chain(stream.map(|name| format!("the Firehose stream {name}"))).collect()
 }
 
 /// Its ARN ends in `custom-plugin/NAME/ID`.

@@ -127,7 +127,12 @@ pub async fn msk(guide: &mut Guide, window: &Window) -> Result<()> {
     window.click_tab("Operations").await?;
     window.see(".toasts", "did not work").await?;
     window.click("Dismiss").await?;
-    guide.look(window, "msk").await
+    guide.look(window, "msk").await?;
+    switch_to(window, "MSK stand-in", "warehouse-sync").await?;
+    window.click("warehouse-sync").await?;
+    window.click("Show logs").await?;
+    window.see(PANEL, "Task threw an uncaught").await?;
+    guide.look(window, "msk-logs").await
 }
 
 pub async fn strimzi(guide: &mut Guide, window: &Window) -> Result<()> {

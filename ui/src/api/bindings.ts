@@ -61,7 +61,11 @@ export type Aws = { region: string, login: AwsLogin,
 /**
  * Takes the place of AWS's own addresses for MSK Connect, CloudWatch and CloudWatch Logs.
  */
-endpoint: string | null, };
+endpoint: string | null,
+/**
+ * Whether CloudWatch is asked for task counts, which AWS bills.
+ */
+counts_tasks: boolean, };
 
 export type AwsLogin = { "method": "profile", name: string, } | { "method": "environment" } | { "method": "keys", access_key_id: string, };
 
@@ -164,7 +168,7 @@ export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
 /**
  * These names are public: add, never rename.
  */
-export type ConcernKind = "offline" | "settings-left-on" | "recovery-elsewhere" | "maintenance" | "stuck" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
+export type ConcernKind = "offline" | "settings-left-on" | "recovery-elsewhere" | "maintenance" | "stuck" | "partly-done" | "failed" | "not-reconciled" | "host-not-ready" | "request-left" | "unhealthy" | "restarted-recently" | "restarts-used-up" | "task-missing" | "stalled" | "unassigned" | "records-expired" | "records-expiring" | "offsets-expiring";
 
 /**
  * A config as it is typed.
@@ -272,6 +276,16 @@ export type ConsoleRequest = { connection: string, workload: string, at: TopicPa
  * How many records to read from the anchor. With 0, only the position and bounds are read.
  */
 limit: number, };
+
+/**
+ * An estimate of what a system bills for being watched. The command line prints this as JSON, so its
+ * fields are public: add, never rename.
+ */
+export type Cost = { summary: string,
+/**
+ * Absent if the figures are for one connector, because their number is not known.
+ */
+connectors: number | null, usd_a_month_off_screen: number, usd_a_month_on_screen: number, };
 
 /**
  * How much of a connection is watched.
@@ -594,6 +608,65 @@ order: Array<string> | null, changed: Array<WorkloadRow>,
  * What to ask with next.
  */
 since: Revision, has_more: boolean, };
+
+/**
+ * One message, with the lines of its stack trace. The command line prints this as JSON, so its
+ * fields are public: add, never rename.
+ */
+export type LogEntry = { at: string,
+/**
+ * Absent for lines that are not in the log's usual format.
+ */
+level: LogLevel | null, worker: string | null,
+/**
+ * Masked.
+ */
+text: string, };
+
+/**
+ * These names are public: add, never rename.
+ */
+export type LogLevel = "debug" | "info" | "warn" | "error";
+
+export type LogPage = {
+/**
+ * Where the log is kept, in a few words.
+ */
+source: string,
+/**
+ * Newest first.
+ */
+entries: Array<LogEntry>,
+/**
+ * How many of the workload's entries the filter has seen, on this page and those before it.
+ */
+searched: number,
+/**
+ * The time of the oldest entry that was seen.
+ */
+back_to: string | null,
+/**
+ * Leads to the next page. Absent once the start of the log is reached.
+ */
+older: string | null,
+/**
+ * What was left out so far, each as a sentence.
+ */
+notes: Array<string>, };
+
+export type LogQuery = {
+/**
+ * Only entries with this text, in upper or lower case.
+ */
+contains: string,
+/**
+ * Only entries of this level or a graver one.
+ */
+level: LogLevel | null, limit: number,
+/**
+ * An earlier page's `older`, to go on from there.
+ */
+from: string | null, };
 
 export type Logger = { name: string, level: string,
 /**
@@ -1206,7 +1279,11 @@ export type TestResult = { system: Check,
 /**
  * Absent when the connection names no broker.
  */
-kafka: Check | null, schema_registry: Check | null, warning: string | null, };
+kafka: Check | null, schema_registry: Check | null, warning: string | null,
+/**
+ * Absent for a system that bills nothing.
+ */
+cost: Cost | null, };
 
 /**
  * Each of the three is the path of a PEM, PKCS#12 or JKS file, or PEM text itself.
@@ -1309,6 +1386,14 @@ is_declarative: boolean,
  * Whether a workload is itself a log, with partitions in place of a config and lag.
  */
 has_streams: boolean,
+/**
+ * Whether a sink can be moved past a bad record.
+ */
+recovers: boolean,
+/**
+ * Whether a workload's log can be read.
+ */
+has_logs: boolean,
 /**
  * How a pause falls short of stopping the flow. With one, there are no maintenance windows.
  */
@@ -1504,6 +1589,7 @@ export type Commands = {
   connections: { args: Record<string, never>, result: Array<ConnectionView> };
   has_keychain: { args: Record<string, never>, result: boolean };
   aws_profiles: { args: Record<string, never>, result: Array<AwsProfile> };
+  cost: { args: { system: System }, result: Cost | null };
   kube_contexts: { args: { kubeconfig: string | null }, result: Array<KubeContext> };
   save_connection: { args: { draft: Draft }, result: Connection };
   test_connection: { args: { draft: Draft }, result: TestResult };
@@ -1517,6 +1603,7 @@ export type Commands = {
   list_changes: { args: { connection: string, since: Revision, goes_on: boolean }, result: ListChanges };
   workload: { args: { connection: string, name: string }, result: WorkloadDetail };
   reveal: { args: { connection: string, name: string, key: string }, result: string };
+  log: { args: { connection: string, name: string, query: LogQuery }, result: LogPage };
   workers: { args: { connection: string }, result: Array<WorkerLoad> };
   loggers: { args: { connection: string }, result: Array<Logger> };
   set_log_level: { args: { connection: string, logger: string, level: string | null }, result: boolean };

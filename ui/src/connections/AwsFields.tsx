@@ -2,7 +2,7 @@ import type { Aws, AwsLogin } from "../api/bindings";
 import { problemOf } from "../api/failure";
 import { ONCE, useBackend } from "../api/queries";
 import { Choices } from "../common/Inputs";
-import { Field, Fold, SelectField, TextField } from "./Field";
+import { Checkbox, Field, Fold, SelectField, TextField } from "./Field";
 import { SecretField } from "./SecretField";
 
 const METHODS: Record<AwsLogin["method"], string> = {
@@ -60,6 +60,7 @@ export function AwsFields({ aws, onChange }: AwsFieldsProps) {
         value={aws.region}
         onChange={(region) => onChange({ ...aws, region })}
       />
+      <TaskCounts aws={aws} onChange={onChange} />
       <Fold title="Endpoint override" summary={endpoint ? [endpoint] : []} startsOpen={false}>
         <TextField
           label="Endpoint"
@@ -70,6 +71,22 @@ export function AwsFields({ aws, onChange }: AwsFieldsProps) {
         />
       </Fold>
     </>
+  );
+}
+
+function TaskCounts({ aws, onChange }: AwsFieldsProps) {
+  const { counts_tasks } = aws;
+  // The estimate depends on the switch alone, so typing elsewhere does not ask for it again.
+  const cost = useBackend("cost", {
+    system: { kind: "msk", region: "", login: BLANK.environment, endpoint: null, counts_tasks },
+  });
+  return (
+    <Field label="Task health">
+      <Checkbox checked={counts_tasks} onChange={(on) => onChange({ ...aws, counts_tasks: on })}>
+        Read task counts from CloudWatch
+      </Checkbox>
+      <small>{cost.data?.summary}</small>
+    </Field>
   );
 }
 

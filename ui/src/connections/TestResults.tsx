@@ -30,6 +30,7 @@ export function TestResults({
       <Server name={system} check={result.system} />
       {usesKafka && <Server name="Kafka" check={result.kafka} />}
       {result.schema_registry && <Server name="Registry" check={result.schema_registry} />}
+      {result.cost && <Callout tone="quiet">{result.cost.summary}</Callout>}
       {result.warning && <Callout tone="warn">{result.warning}</Callout>}
     </section>
   );

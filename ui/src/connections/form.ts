@@ -41,7 +41,12 @@ const NO_ENDPOINT: Endpoint = {
   proxy: null,
 };
 
-const NO_AWS: Aws = { region: "", login: { method: "profile", name: "" }, endpoint: null };
+const NO_AWS: Aws = {
+  region: "",
+  login: { method: "profile", name: "" },
+  endpoint: null,
+  counts_tasks: true,
+};
 
 const NO_KUBERNETES: Kubernetes = { kubeconfig: null, context: "", namespaces: [] };
 

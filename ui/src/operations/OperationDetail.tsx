@@ -7,6 +7,7 @@ import { Callout, DataState } from "../common/DataState";
 import { time } from "../common/format";
 import { Trace } from "../common/Trace";
 import { Differences } from "../configs/Differences";
+import { ShowLogs } from "../logs/ShowLogs";
 import { endedOnFinding } from "../repairs/findings";
 import { RepairDetail } from "../repairs/RepairDetail";
 
@@ -54,6 +55,9 @@ export function OperationDetail({ operation }: { operation: OperationView }) {
           <p>
             <b>{advice}</b>
           </p>
+          {outcome === "partial" && (
+            <ShowLogs connection={operation.connection} name={operation.workload} />
+          )}
         </Callout>
       )}
       {note && <Callout tone="quiet">{note}</Callout>}

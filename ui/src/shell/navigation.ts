@@ -11,7 +11,8 @@ export type Tab =
   | "config"
   | "dead-letters"
   | "lag"
-  | "auto-restart";
+  | "auto-restart"
+  | "logs";
 
 /** The partition in a workload's console, and perhaps a record to show first. */
 export type Watched = TopicPartition & { offset?: Offset };

@@ -3,6 +3,7 @@ import "./watching.css";
 import type { Concern, Expiry, Severity, Status, WorkloadDetail } from "../api/bindings";
 import { CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
+import { ShowLogs } from "../logs/ShowLogs";
 import type { Command } from "../shell/commands";
 
 export const TONES = { note: "quiet", warning: "warn", alarm: "bad" } as const satisfies Record<
@@ -42,6 +43,7 @@ export function ExpiryText({ expiry: { sentences, notes } }: { expiry: Expiry })
 
 const ADVICE: Partial<Record<Concern["kind"], string>> = {
   stuck: "No retry is possible. Open a case, and attach this connector's report.",
+  "partly-done": "Do not retry. Read its logs to find out why.",
   stalled: "It is probably blocked on its target. Read the worker's log, or restart it.",
   "task-missing":
     "Its worker has probably died. Connect shows RUNNING until it moves the task to another worker.",
@@ -54,13 +56,14 @@ const ADVICE: Partial<Record<Concern["kind"], string>> = {
 };
 
 interface WatchBannerProps {
+  connection: string;
   detail: WorkloadDetail;
   report: Command;
   withdraw: Command;
 }
 
 /** What a workload's states do not show. A distant deadline of a failed sink is left to its summary. */
-export function WatchBanner({ detail, report, withdraw }: WatchBannerProps) {
+export function WatchBanner({ connection, detail, report, withdraw }: WatchBannerProps) {
   const signs = detail.concerns.filter(({ kind }) => kind in ADVICE);
   const isWorthSaying = detail.expiry?.severity !== "note" || !detail.failing;
   const expiry = isWorthSaying && detail.expiry;
@@ -79,6 +82,9 @@ export function WatchBanner({ detail, report, withdraw }: WatchBannerProps) {
           <div className="row">
             <CommandButton command={{ ...report, label: "Export a report for the case…" }} />
           </div>
+        )}
+        {signs.some(({ kind }) => kind === "partly-done" || kind === "stalled") && (
+          <ShowLogs connection={connection} name={detail.name} />
         )}
         {signs.some(({ kind }) => kind === "request-left") && (
           <div className="row">

@@ -5,6 +5,7 @@ import type { ConnectionView, PartView, WorkloadDetail } from "../api/bindings";
 import { Button, CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
 import { capitalise, count } from "../common/format";
+import { ShowLogs } from "../logs/ShowLogs";
 import type { Command } from "../shell/commands";
 import {
   BadRecordDetail,
@@ -23,7 +24,9 @@ interface FailureBannerProps {
   showTrace: (part: PartView) => void;
   inspect: Inspect;
   recover: Command;
-  /** One line, which leaves the room to the console. */
+  /** The way past a bad record where there is no Recover. */
+  edit: Command;
+  /** One line, which leaves the room to the console or the log. */
   isBrief: boolean;
 }
 
@@ -34,6 +37,7 @@ export function FailureBanner({
   showTrace,
   inspect,
   recover,
+  edit,
   isBrief,
 }: FailureBannerProps) {
   const groups = groupFailures(failedParts(detail));
@@ -54,6 +58,8 @@ export function FailureBanner({
     );
 
   const recoverFrom = (group: FailureGroup) => {
+    if (!traits.recovers)
+      return group === aboutRecords && <CommandButton look="primary" command={edit} />;
     if (group === aboutRecords)
       return (
         <CommandButton
@@ -89,6 +95,7 @@ export function FailureBanner({
             group={group}
             search={group === aboutRecords ? search : undefined}
             inspect={inspect}
+            recovers={traits.recovers}
           >
             {recoverFrom(group)}
             {group === aboutRecords && place && (
@@ -97,6 +104,7 @@ export function FailureBanner({
             {group.parts[0].trace && !traits.has_flows && (
               <Button onClick={() => showTrace(group.parts[0])}>Show trace</Button>
             )}
+            <ShowLogs connection={id} name={detail.name} />
           </Cause>
         ))}
         {groups.length > MOST_GROUPS && (
@@ -115,15 +123,23 @@ interface CauseProps {
   /** Given if particular records cause it. */
   search?: Search;
   inspect: Inspect;
+  recovers: boolean;
   /** Its buttons. */
   children: ReactNode;
 }
 
-function Cause({ group: { parts, diagnosis, headline }, search, inspect, children }: CauseProps) {
+function Cause({
+  group: { parts, diagnosis, headline },
+  search,
+  inspect,
+  recovers,
+  children,
+}: CauseProps) {
   const [isUnfolded, setUnfolded] = useState(false);
   // Recover is the next step for a few bad records among good ones. Otherwise the advice is.
   const bad = search?.found.length ?? 0;
-  const isForRecover = search !== undefined && bad > 0 && (bad === 1 || bad < search.read);
+  const isForRecover =
+    recovers && search !== undefined && bad > 0 && (bad === 1 || bad < search.read);
   const advice = diagnosis && <p>{diagnosis.next_step}</p>;
   return (
     <section className="stack">

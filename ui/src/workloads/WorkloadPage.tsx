@@ -13,6 +13,7 @@ import { StatusBadge } from "../common/StatusBadge";
 import { configCommands } from "../configs/commands";
 import { Console } from "../console/Console";
 import { GraphTab } from "../flows/GraphTab";
+import { LogsTab } from "../logs/LogsTab";
 import { History } from "../operations/History";
 import { UnconfirmedBanner } from "../operations/Withdrawing";
 import { repairCommands } from "../repairs/commands";
@@ -140,7 +141,7 @@ function Contents({
   const inspect: Inspect = (record) => show("offsets", record);
 
   return (
-    <div className={`fill ${watched ? "with-console" : ""}`}>
+    <div className={`fill ${watched ? "with-console" : ""} ${tab === "logs" ? "with-log" : ""}`}>
       <div className="page-head row">
         <h1 className="row">
           <Name text={name} />
@@ -169,11 +170,13 @@ function Contents({
           showTrace={showTrace}
           inspect={inspect}
           recover={repairs.recover}
-          isBrief={watched !== undefined}
+          edit={configs.edit}
+          isBrief={watched !== undefined || tab === "logs"}
         />
       )}
       {traits.is_declarative && <UnconfirmedBanner connection={connection} name={name} />}
       <WatchBanner
+        connection={connection.id}
         detail={detail}
         report={report}
         withdraw={actionCommand(connection, detail, "withdraw")}
@@ -230,6 +233,9 @@ function Contents({
         </Tabs.Content>
         <Tabs.Content className="fill" value="auto-restart">
           <AutoRestartTab connection={connection} detail={detail} />
+        </Tabs.Content>
+        <Tabs.Content className="fill" value="logs">
+          <LogsTab key={name} connection={connection.id} name={name} />
         </Tabs.Content>
       </Tabs.Root>
       {watched && (

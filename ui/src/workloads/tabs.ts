@@ -2,7 +2,10 @@ import type { Traits } from "../api/bindings";
 import type { Tab } from "../shell/navigation";
 
 /** Each with its label. The first has the workload's parts, in whichever form suits them. */
-export function tabsOf({ has_flows, has_streams }: Traits, role: string): [Tab, string][] {
+export function tabsOf(
+  { has_flows, has_streams, has_logs }: Traits,
+  role: string,
+): [Tab, string][] {
   const operations: [Tab, string] = ["operations", "Operations"];
   if (has_streams) return [["tasks", "Partitions"], ["messages", "Messages"], operations];
   if (has_flows) return [["tasks", "Graph"], ["lag", "Backlog"], operations, ["config", "Spec"]];
@@ -10,6 +13,7 @@ export function tabsOf({ has_flows, has_streams }: Traits, role: string): [Tab, 
     ["dead-letters", "Dead letters"],
     ["lag", "Lag"],
   ];
+  const logs: [Tab, string] = ["logs", "Logs"];
   return [
     ["tasks", "Tasks"],
     ["offsets", "Offsets"],
@@ -17,5 +21,6 @@ export function tabsOf({ has_flows, has_streams }: Traits, role: string): [Tab, 
     ["config", "Config"],
     ...(role === "sink" ? ofSinks : []),
     ["auto-restart", "Auto-restart"],
+    ...(has_logs ? [logs] : []),
   ];
 }

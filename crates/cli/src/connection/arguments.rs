@@ -168,6 +168,9 @@ struct MskFlags {
     /// In place of AWS's own addresses for MSK Connect, CloudWatch and CloudWatch Logs
     #[arg(long, value_name = "URL")]
     endpoint: Option<String>,
+    /// Do not ask CloudWatch for task counts, which AWS bills; task health is then unknown
+    #[arg(long, requires = "msk")]
+    no_task_counts: bool,
 }
 
 #[derive(Args)]
@@ -275,8 +278,10 @@ impl NewConnection {
         let has_tls = has_tls || self.connect.verify.is_some();
         let ((connect, connect_variable), (registry, registry_variable)) =
             (self.connect.endpoint(), self.registry.endpoint());
-        let (kafka, MskFlags { msk, profile, access_key_id, secret_key_env, endpoint }) =
-            (self.kafka, self.msk);
+        let (
+            kafka,
+            MskFlags { msk, profile, access_key_id, secret_key_env, endpoint, no_task_counts },
+        ) = (self.kafka, self.msk);
         let login = match (profile, access_key_id) {
             (Some(name), _) => AwsLogin::Profile { name },
             (None, Some(access_key_id)) => AwsLogin::Keys { access_key_id },
@@ -310,7 +315,9 @@ impl NewConnection {
             read_only: self.read_only,
             commit_interval_seconds: self.commit_interval,
             system: match msk {
-                Some(region) => System::Msk(Aws { region, login, endpoint }),
+                Some(region) => {
+                    System::Msk(Aws { region, login, endpoint, counts_tasks: !no_task_counts })
+                }
                 None if !addresses.is_empty() => {
                     let tls = Some(connect.tls).filter(|tls| has_tls || *tls != Tls::default());
                     System::Liftbridge(Brokers { addresses, tls })

@@ -137,10 +137,19 @@ async fn add(context: &Context, mut settings: Settings) -> Result<()> {
         None => Vec::new(),
     };
     let saved = context.engine.save_connection(draft).await?;
-    context.output.result(&json!({ "connection": saved, "ignored": ignored }), || {
-        ignored.iter().for_each(|it| line(&format!("Not used: {}, because {}.", it.key, it.why)));
-        line(&format!("Saved “{}”.", saved.settings.name));
-    });
+    let cost = saved.settings.system.cost(None);
+    context.output.result(
+        &json!({ "connection": saved, "ignored": ignored, "cost": cost }),
+        || {
+            ignored
+                .iter()
+                .for_each(|it| line(&format!("Not used: {}, because {}.", it.key, it.why)));
+            line(&format!("Saved “{}”.", saved.settings.name));
+            if let Some(cost) = &cost {
+                line(&format!("Cost: {}", cost.summary));
+            }
+        },
+    );
     Ok(())
 }
 

@@ -30,6 +30,9 @@ pub async fn run(context: &Context, name: &str) -> Result<Exit> {
         if traits.uses_kafka && result.kafka.is_none() {
             line("Kafka: not set, so lag and records are unavailable.");
         }
+        if let Some(cost) = &result.cost {
+            line(&format!("Cost: {}", cost.summary));
+        }
         result.warning.iter().for_each(|warning| line(&format!("Warning: {warning}")));
     });
     Ok(if problem.is_some() { Exit::Failed } else { Exit::Done })

@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use penstock_kafka::Layout;
-use penstock_model::connection::{Connection, Settings, System};
+use penstock_model::connection::{Connection, Cost, Settings, System};
 use penstock_model::text::count;
 use penstock_model::workload::{Cluster, State};
 use penstock_model::{Code, Problem, Result, Stage};
@@ -20,6 +20,8 @@ pub struct TestResult {
     pub kafka: Option<Check>,
     pub schema_registry: Option<Check>,
     pub warning: Option<String>,
+    /// Absent for a system that bills nothing.
+    pub cost: Option<Cost>,
 }
 
 /// It is ok if any of its addresses works.
@@ -38,6 +40,9 @@ pub struct Attempt {
     pub problem: Option<Problem>,
     #[serde(skip)]
     summary: String,
+    /// How many running or paused workloads it found.
+    #[serde(skip)]
+    active: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -69,7 +74,13 @@ impl Attempt {
             },
         };
         let (steps, problem) = (stages.into_iter().map(step).collect(), result.clone().err());
-        Self { address, steps, problem, summary: result.unwrap_or_else(|problem| problem.message) }
+        Self {
+            address,
+            steps,
+            problem,
+            summary: result.unwrap_or_else(|problem| problem.message),
+            active: None,
+        }
     }
 }
 
@@ -92,6 +103,11 @@ fn stages(has_tls: bool, last: &[Stage]) -> Vec<Stage> {
 }
 
 impl Engine {
+    /// For each workload.
+    pub async fn cost(&self, system: System) -> Result<Option<Cost>> {
+        Ok(system.cost(None))
+    }
+
     /// Saves nothing.
     pub async fn test_connection(&self, mut draft: Draft) -> Result<TestResult> {
         if draft.settings.name.trim().is_empty() {
@@ -122,7 +138,8 @@ impl Engine {
             Check::of(vec![attempt])
         });
         let warning = warning.or(blind_spots.into_iter().flatten().next());
-        Ok(TestResult { system: Check::of(attempts), kafka, schema_registry, warning })
+        let cost = vault.connection.settings.system.cost(attempts.iter().find_map(|it| it.active));
+        Ok(TestResult { system: Check::of(attempts), kafka, schema_registry, warning, cost })
     }
 }
 
@@ -147,6 +164,9 @@ async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster,
             None => all,
         }
     });
+    let active = result.as_ref().ok().map(|(workloads, ..)| {
+        workloads.iter().filter(|workload| workload.state().is_chosen()).count()
+    });
     let found = result.ok().map(|(workloads, cluster, gaps)| {
         let mut running = workloads.iter().filter(|workload| *workload.state() == State::Running);
         let blind_spot = running.find_map(|workload| {
@@ -155,7 +175,7 @@ async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster,
         });
         (cluster, gaps.into_iter().next().or(blind_spot))
     });
-    (Attempt::new(address, stages, summary), found)
+    (Attempt { active, ..Attempt::new(address, stages, summary) }, found)
 }
 
 async fn try_kafka(vault: &Vault) -> Option<(Attempt, Option<Layout>)> {

@@ -112,7 +112,7 @@ impl Engine {
             loop {
                 let began = Instant::now();
                 session.live().next_try = None;
-                let result = self.refresh_session(&session).await;
+                let result = self.poll_session(&session).await;
                 [&to_measure, &to_trace, &to_restart].into_iter().for_each(Notify::notify_one);
                 let Pace { list_on_screen, list_off_screen, .. } = session.pace();
                 let is_urgent = session.live().is_urgent();

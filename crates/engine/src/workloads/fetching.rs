@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use penstock_adapter::Adapter;
 use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result};
 use penstock_store::Sighting;
@@ -10,6 +11,25 @@ use penstock_store::Sighting;
 use crate::live::Seen;
 use crate::session::Session;
 use crate::{Change, Engine};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asker {
+    Request,
+    Poller,
+}
+
+/// While nobody looks, a system that charges for reads is asked only for what the alarms need.
+async fn list(session: &Session, adapter: &dyn Adapter, asker: Asker) -> Result<Vec<Workload>> {
+    let is_unseen = || asker == Asker::Poller && !session.live().is_viewed();
+    if let Some(billed) = adapter.billed_reads().filter(|_| is_unseen()) {
+        let workloads = billed.workloads_for_alarms().await?;
+        // Somebody can have begun to look meanwhile, as at launch.
+        if is_unseen() {
+            return Ok(workloads);
+        }
+    }
+    adapter.workloads().await
+}
 
 impl Engine {
     /// Asks the cluster for its whole list, in one request.
@@ -25,10 +45,18 @@ impl Engine {
     }
 
     pub(crate) async fn refresh_session(&self, session: &Session) -> Result<()> {
+        self.refresh_for(session, Asker::Request).await
+    }
+
+    pub(crate) async fn poll_session(&self, session: &Session) -> Result<()> {
+        self.refresh_for(session, Asker::Poller).await
+    }
+
+    async fn refresh_for(&self, session: &Session, asker: Asker) -> Result<()> {
         let asked_at = Timestamp::now();
         let result = async {
             let adapter = session.adapter().await?;
-            let (workloads, _) = tokio::join!(adapter.workloads(), session.cluster());
+            let (workloads, _) = tokio::join!(list(session, adapter, asker), session.cluster());
             let mut workloads = workloads?;
             self.mark_secrets(session, &mut workloads).await?;
             self.note_outside_changes(session, &workloads, true, asked_at);

@@ -14,6 +14,13 @@ pub struct Aws {
     /// Takes the place of AWS's own addresses for MSK Connect, CloudWatch and CloudWatch Logs.
     #[serde(default)]
     pub endpoint: Option<String>,
+    /// Whether CloudWatch is asked for task counts, which AWS bills.
+    #[serde(default = "on")]
+    pub counts_tasks: bool,
+}
+
+fn on() -> bool {
+    true
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -79,7 +86,7 @@ impl Aws {
         if endpoints.len() > 1 {
             return Err(Problem::invalid("The endpoint must be a single URL."));
         }
-        Ok(Self { region, login: self.login.tidied()?, endpoint: endpoints.pop() })
+        Ok(Self { region, login: self.login.tidied()?, endpoint: endpoints.pop(), ..self })
     }
 }
 
@@ -131,7 +138,8 @@ mod tests {
 
     fn tidied(region: &str, endpoint: &str) -> Result<Aws> {
         let endpoint = Some(endpoint.to_owned());
-        Aws { region: region.into(), login: AwsLogin::Environment, endpoint }.tidied()
+        Aws { region: region.into(), login: AwsLogin::Environment, endpoint, counts_tasks: true }
+            .tidied()
     }
 
     #[test]
@@ -142,6 +150,12 @@ mod tests {
         for region in ["", "Ireland", "eu-west", "eu-west-1a", "eu-west-1.evil.example/", "a--1"] {
             assert!(tidied(region, "").is_err(), "{region}");
         }
+    }
+
+    #[test]
+    fn settings_from_before_the_switch_count_tasks() {
+        let stored = r#"{"region": "eu-west-1", "login": {"method": "environment"}}"#;
+        assert!(serde_json::from_str::<Aws>(stored).unwrap().counts_tasks);
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub use self::liftbridge::Brokers;
 pub use self::secrets::{
     AWS, CONNECT, KAFKA, LIFTBRIDGE, Pair, REGISTRY, SecretSource, Secrets, Slot, Unlocked,
 };
-pub use self::system::{System, Traits};
+pub use self::system::{Cost, System, Traits};
 pub use self::tls::{Tls, Verify};
 use crate::{Problem, Result};
 
@@ -173,7 +173,7 @@ impl Settings {
             "" => own.map_or(AwsLogin::Environment, |aws| aws.login.clone()),
             profile => AwsLogin::Profile { name: profile.to_owned() },
         };
-        Ok(Some(Aws { region: region.to_owned(), login, endpoint: None }))
+        Ok(Some(Aws { region: region.to_owned(), login, endpoint: None, counts_tasks: false }))
     }
 
     /// Fills in from a client's config file what is not set here, and returns the secrets that go

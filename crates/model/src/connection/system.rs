@@ -48,8 +48,23 @@ pub struct Traits {
     pub is_declarative: bool,
     /// Whether a workload is itself a log, with partitions in place of a config and lag.
     pub has_streams: bool,
+    /// Whether a sink can be moved past a bad record.
+    pub recovers: bool,
+    /// Whether a workload's log can be read.
+    pub has_logs: bool,
     /// How a pause falls short of stopping the flow. With one, there are no maintenance windows.
     pub pause_caveat: Option<&'static str>,
+}
+
+/// An estimate of what a system bills for being watched. The command line prints this as JSON, so its
+/// fields are public: add, never rename.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+pub struct Cost {
+    pub summary: String,
+    /// Absent if the figures are for one connector, because their number is not known.
+    pub connectors: Option<usize>,
+    pub usd_a_month_off_screen: f64,
+    pub usd_a_month_on_screen: f64,
 }
 
 impl Traits {
@@ -70,6 +85,8 @@ impl Traits {
         has_flows: false,
         is_declarative: false,
         has_streams: false,
+        recovers: true,
+        has_logs: false,
         pause_caveat: None,
     };
 }
@@ -95,7 +112,12 @@ impl System {
                 shows_workers: true,
                 ..Traits::CONNECTORS
             },
-            Self::Msk(_) => Traits { keeps_operations: true, ..Traits::CONNECTORS },
+            Self::Msk(_) => Traits {
+                keeps_operations: true,
+                recovers: false,
+                has_logs: true,
+                ..Traits::CONNECTORS
+            },
             Self::Strimzi(_) => Traits {
                 stops: true,
                 restarts_parts: true,
@@ -123,6 +145,14 @@ impl System {
                 pause_caveat: Some(crate::liftbridge::PAUSE_CAVEAT),
                 ..Traits::CONNECTORS
             },
+        }
+    }
+
+    /// For so many workloads, or for each one. Most systems bill nothing.
+    pub fn cost(&self, workloads: Option<usize>) -> Option<Cost> {
+        match self {
+            Self::Msk(aws) => Some(crate::msk::cost(aws.counts_tasks, workloads)),
+            _ => None,
         }
     }
 

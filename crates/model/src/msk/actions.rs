@@ -20,7 +20,7 @@ pub fn check(action: Action, connector: &Workload) -> Result<()> {
     if let Some(operation) = latest.filter(|operation| operation.ended_at.is_none()) {
         return Err(Hold::Running(operation.kind).refusal());
     }
-    let may_have_failed = connector.hidden_parts.is_some() || connector.parts_in(&Failed) > 0;
+    let may_have_failed = connector.hides_failures() || connector.parts_in(&Failed) > 0;
     let reason = match (action, state) {
         (Action::Pause, Running)
         | (Action::Resume, Paused)

@@ -3,8 +3,12 @@
 //! Its API has no tasks. What is known of them comes from CloudWatch, late and without their numbers.
 
 mod actions;
+mod advice;
 mod brokers;
+mod cost;
+mod counting;
 mod effects;
+mod entries;
 mod judge;
 mod logs;
 mod operations;
@@ -18,12 +22,16 @@ use std::fmt;
 use jiff::Timestamp;
 
 pub use self::actions::{check, plan};
+pub use self::advice::diagnose;
 pub use self::brokers::are_different_clusters;
+pub use self::cost::cost;
+pub use self::counting::{LOOK_BACK, Metric, Need, Points, Tally};
 pub use self::effects::effect;
+pub use self::entries::{Entries, Event, TRACE_LASTS};
 pub use self::judge::judge;
 pub use self::logs::{CONNECTOR_FAILED, Incident, TASK_FAILED};
 pub use self::operations::{Details, Record};
-pub use self::status::{facts, health, log_place, subscription};
+pub use self::status::{facts, health, log_group, log_place, subscription};
 pub use self::tasks::{Counts, Reading, part_label};
 use crate::text::count;
 use crate::workload::{Particulars, Workload};
@@ -40,7 +48,13 @@ pub struct Connector {
     /// Each with its revision.
     pub plugins: Vec<String>,
     pub log_group: Option<String>,
+    /// The other places that its logs go to, each in a few words.
+    pub other_logs: Vec<String>,
     pub bootstrap: Option<String>,
+    /// Whether its failed tasks were counted, even if the others were not.
+    pub failures_are_known: bool,
+    /// Whether counts from after its latest operation show no task left in the state before it.
+    pub tasks_followed: bool,
     /// What could not be read, each as a remark on the status.
     pub gaps: Vec<String>,
 }

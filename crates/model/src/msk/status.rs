@@ -3,15 +3,21 @@
 use super::Connector;
 use crate::connect;
 use crate::offsets::Subscription;
+use crate::operation::{Kind, Outcome};
+use crate::text::join;
 use crate::watch::{Concern, ConcernKind, Severity};
 use crate::workload::{Fact, Health, State, Status, Workload};
+use crate::{Code, Problem, Result};
 
 pub fn health(connector: &Workload) -> Health {
     let (state, latest) = (connector.state(), connector.latest_operation());
     let mut health = connect::health(connector);
     if let Some(why) = &connector.hidden_parts {
-        health.status = Status::of(state);
-        if state.is_chosen() {
+        let is_degraded = *state == State::Running && connector.parts_in(&State::Failed) > 0;
+        health.status = if is_degraded { Status::Degraded } else { Status::of(state) };
+        if !connector.hides_failures() {
+            health.note = Some(why.clone());
+        } else if state.is_chosen() {
             health.note = Some(format!("task health is unknown: {why}"));
         }
     }
@@ -25,7 +31,23 @@ pub fn health(connector: &Workload) -> Health {
         let text = format!("Stuck in {state}: only AWS Support can recover it");
         health.concerns.push(Concern::new(ConcernKind::Stuck, Severity::Alarm, text));
     }
+    health.concerns.extend(partly_done(connector));
     health
+}
+
+/// After such a failure the connector has the state that was asked for, which hides the failure.
+fn partly_done(connector: &Workload) -> Option<Concern> {
+    let latest = connector.latest_operation()?;
+    let is_partial = latest.failure.as_ref()?.outcome == Outcome::Partial;
+    let text = match (latest.kind, connector.state()) {
+        (Kind::Pause, State::Paused) => "The pause partly failed: some tasks may still be running",
+        (Kind::Resume, State::Running) => {
+            "The resume partly failed: some tasks may still be paused"
+        }
+        _ => return None,
+    };
+    (is_partial && !Connector::of(connector).tasks_followed)
+        .then(|| Concern::new(ConcernKind::PartlyDone, Severity::Alarm, text))
 }
 
 pub fn facts(connector: &Workload) -> Vec<Fact> {
@@ -43,10 +65,29 @@ pub fn facts(connector: &Workload) -> Vec<Fact> {
 }
 
 pub fn log_place(connector: &Workload) -> String {
-    match &Connector::of(connector).log_group {
-        Some(group) => format!("The full log is in the CloudWatch log group {group}."),
-        None => "The connector sends no logs to CloudWatch.".to_owned(),
+    match log_group(connector) {
+        Ok(group) => format!(
+            "The Logs tab and “penstock logs {}” show the CloudWatch log group {group}.",
+            connector.id
+        ),
+        Err(none) => none.message,
     }
+}
+
+/// The CloudWatch log group, or where else the logs are.
+pub fn log_group(connector: &Workload) -> Result<&str> {
+    let Connector { log_group, other_logs, .. } = Connector::of(connector);
+    if let Some(group) = log_group {
+        return Ok(group);
+    }
+    if other_logs.is_empty() {
+        let message = "The connector has no log delivery, so AWS keeps none of its logs.";
+        return Err(Problem::new(Code::Unsupported, message)
+            .remedy("To get logs, create the connector again with delivery to CloudWatch Logs."));
+    }
+    let message = format!("The connector sends its logs only to {}.", join(other_logs));
+    Err(Problem::new(Code::Unsupported, message)
+        .remedy("Read them there. Penstock reads only CloudWatch Logs."))
 }
 
 pub fn subscription(connector: &Workload) -> Option<Subscription> {

@@ -12,6 +12,7 @@ use crate::workload::{Config, Part, Particulars, State, Workload};
 
 /// Far more than a connector can have.
 const MOST_TASKS: usize = 1000;
+const ONLY_FAILURES: &str = "only the failed tasks have been counted";
 const UNNUMBERED: &str = "unnumbered-";
 
 /// A connector as MSK Connect describes it.
@@ -31,9 +32,10 @@ pub struct Reading {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Counts {
     pub at: Timestamp,
-    pub running: usize,
-    pub paused: usize,
     pub errored: usize,
+    /// This and the next are absent if they were not asked for.
+    pub running: Option<usize>,
+    pub paused: Option<usize>,
 }
 
 pub fn part_label(id: &str) -> String {
@@ -48,26 +50,44 @@ impl Reading {
         restart.map(|record| record.started_at).max().max(self.connector.created_at)
     }
 
-    /// The counts, if they are about the tasks that it has now, and otherwise why not.
-    pub fn current(&self, counts: Result<Counts, String>) -> Result<Counts, String> {
+    /// Whether counts for the minute that begins at `at` are about the tasks that it has now.
+    pub fn check_countable(&self, at: Timestamp) -> Result<(), String> {
         if !matches!(self.state, State::Running | State::Paused | State::Pausing | State::Resuming)
         {
             return Err(format!("the connector is {}", self.state));
         }
-        let counts = counts?;
-        let is_later = |record: &&Record| {
-            matches!(record.kind(), Kind::Restart | Kind::Update) && !is_before(record, counts.at)
+        let is_later = |record: &Record| {
+            matches!(record.kind(), Kind::Restart | Kind::Update) && !is_before(record, at)
         };
-        let is_new = self.connector.created_at > Some(counts.at);
-        match is_new || self.records.iter().flatten().any(|record| is_later(&record)) {
-            true => Err("CloudWatch has not counted them since they started".to_owned()),
-            false => Ok(counts),
+        if self.connector.created_at > Some(at) || self.records.iter().flatten().any(is_later) {
+            return Err("CloudWatch has not counted them since they started".to_owned());
         }
+        Ok(())
+    }
+
+    /// The counts, if they are about the tasks that it has now, and otherwise why not.
+    pub fn current(&self, counts: Result<Counts, String>) -> Result<Counts, String> {
+        self.check_countable(counts.as_ref().map_or(Timestamp::MAX, |counts| counts.at))?;
+        counts
+    }
+
+    /// Whether these counts show that the tasks have followed its latest pause or resume.
+    pub fn is_followed_in(&self, counts: &Counts) -> bool {
+        let (left_behind, arrived) = match self.state {
+            State::Paused => (counts.running, counts.paused),
+            _ => (counts.paused, counts.running),
+        };
+        self.is_quiet_since(counts.at) && left_behind == Some(0) && arrived > Some(0)
     }
 
     /// `incidents` are the newest of each part, newest first.
-    pub fn assemble(self, counts: Result<Counts, String>, incidents: &[Incident]) -> Workload {
+    pub fn assemble(mut self, counts: Result<Counts, String>, incidents: &[Incident]) -> Workload {
         let counts = self.current(counts);
+        self.connector.failures_are_known = counts.is_ok();
+        let hidden_parts = match &counts {
+            Ok(counts) => self.unfailed(counts).is_none().then(|| ONLY_FAILURES.to_owned()),
+            Err(why) => Some(why.clone()),
+        };
         let logged = incidents.iter().find(|incident| incident.part == CONNECTOR);
         let has_failed = self.state == State::Failed;
         let own = Part {
@@ -85,7 +105,7 @@ impl Reading {
             plugin: self.config.get(CLASS).map(connect::plugin_name),
             own,
             parts: counts.as_ref().map(|counts| self.tasks(counts, incidents)).unwrap_or_default(),
-            hidden_parts: counts.err(),
+            hidden_parts,
             config: self.config,
             operations: None,
             particulars: Particulars::Msk(Arc::new(self.connector)),
@@ -110,17 +130,7 @@ impl Reading {
             })
             .collect();
         tasks.sort_by_key(|task| task.id.parse::<u32>().ok());
-        // Counts from before a pause or a resume still tell how many tasks have not failed.
-        // After one that failed, nothing says that they followed the connector.
-        let is_settled = self.records.as_ref().is_some_and(|records| {
-            records.first().is_some_and(|latest| latest.state.ends_with("_FAILED"))
-                || records.iter().all(|record| is_before(record, counts.at))
-        });
-        let (running, paused) = match self.state {
-            _ if is_settled => (counts.running, counts.paused),
-            State::Running | State::Pausing => (counts.running.max(counts.paused), 0),
-            _ => (0, counts.running.max(counts.paused)),
-        };
+        let (running, paused) = self.unfailed(counts).unwrap_or_default();
         let rest = [
             (State::Failed, counts.errored - tasks.len()),
             (State::Running, running),
@@ -135,6 +145,32 @@ impl Reading {
             trace: None,
         }));
         tasks
+    }
+
+    /// How many tasks are running and how many are paused, if the counts tell.
+    fn unfailed(&self, counts: &Counts) -> Option<(usize, usize)> {
+        let running = counts.running?;
+        let is_quiet = self.is_quiet_since(counts.at);
+        let latest = self.records.iter().flatten().next();
+        let has_just_failed = latest.is_some_and(|latest| latest.state.ends_with("_FAILED"));
+        let Some(paused) = counts.paused else {
+            // A running connector has paused tasks only around a resume.
+            let has_none_paused = self.state == State::Running && is_quiet && !has_just_failed;
+            return has_none_paused.then_some((running, 0));
+        };
+        // Counts from before a pause or a resume still tell how many tasks have not failed.
+        // After one that failed, nothing says that they followed the connector.
+        let is_settled = has_just_failed || (self.records.is_some() && is_quiet);
+        Some(match self.state {
+            _ if is_settled => (running, paused),
+            State::Running | State::Pausing => (running.max(paused), 0),
+            _ => (0, running.max(paused)),
+        })
+    }
+
+    /// Whether every known operation had ended by then.
+    fn is_quiet_since(&self, at: Timestamp) -> bool {
+        self.records.iter().flatten().all(|record| is_before(record, at))
     }
 }
 

@@ -60,7 +60,11 @@ fn counted(
     at: i64,
     [running, paused, errored]: [usize; 3],
 ) -> Workload {
-    reading(state, records).assemble(Ok(Counts { at: second(at), running, paused, errored }), &[])
+    reading(state, records).assemble(Ok(whole(at, [running, paused, errored])), &[])
+}
+
+fn whole(at: i64, [running, paused, errored]: [usize; 3]) -> Counts {
+    Counts { at: second(at), running: Some(running), paused: Some(paused), errored }
 }
 
 #[test]
@@ -102,6 +106,56 @@ fn running_is_not_health() {
     assert_eq!(Condition::of(&unknown, false), Condition::Presumed);
     let restarted = uncounted("RUNNING", &[record(0, "RESTART_COMPLETE")]);
     assert_eq!([60, 700].map(|now| restarted.awaits_news_of_parts(second(now))), [true, false]);
+}
+
+#[test]
+fn a_count_of_failures_alone_serves_the_alarms_and_is_not_shown_as_whole() {
+    let partly = |errored, running| {
+        let counts = Counts { at: second(60), errored, running, paused: None };
+        reading("RUNNING", &[record(0, "RESTART_COMPLETE")]).assemble(Ok(counts), &[])
+    };
+    let well = partly(0, None);
+    assert_eq!(health(&well).note.unwrap(), "only the failed tasks have been counted");
+    assert_eq!(Condition::of(&well, false), Condition::Healthy);
+    assert!(well.hidden_parts.is_some() && !well.awaits_news_of_parts(second(90)));
+    let status = |running| health(&partly(1, running)).status;
+    assert_eq!(
+        [None, Some(2), Some(0)].map(status),
+        [Status::Degraded, Status::Degraded, Status::Failed]
+    );
+    assert!(!partly(1, Some(0)).may_be_working());
+}
+
+#[test]
+fn only_later_counts_show_that_tasks_have_followed_a_failed_pause() {
+    let paused = reading("PAUSED", &[record(100, "PAUSE_FAILED")]);
+    let counts = [whole(60, [0, 2, 0]), whole(120, [1, 1, 0]), whole(120, [0, 2, 0])];
+    assert_eq!(counts.map(|counts| paused.is_followed_in(&counts)), [false, false, true]);
+}
+
+#[test]
+fn a_failed_sink_is_told_the_way_that_works_here() {
+    let sink = uncounted("RUNNING", &[]);
+    for (trace, way) in [
+        (
+            "x.DataException: Converting byte[] to Kafka Connect data failed due to serialization error",
+            "To get past",
+        ),
+        (
+            "x.PSQLException: ERROR: duplicate key value violates unique constraint",
+            "If this sink can",
+        ),
+        (
+            "x.PSQLException: ERROR: null value in column violates not-null constraint",
+            "If this sink can",
+        ),
+    ] {
+        let trace = Some(crate::trace::Trace::new(trace.into()));
+        let part = crate::workload::Part { trace, ..sink.own.clone() };
+        let next = diagnose(&sink, &part).unwrap().next_step;
+        assert!(next.contains(way) && next.contains("errors.tolerance=all"), "{next}");
+        assert!(!next.contains("skip them") && !next.contains("aside"), "{next}");
+    }
 }
 
 #[test]
@@ -252,14 +306,21 @@ fn one_cluster_has_several_names() {
 #[test]
 fn a_failure_belongs_to_the_connector_with_exactly_that_name() {
     let heading = |id| {
-        format!(
-            "[Worker-a] [2026-01-01 10:00:00,000] ERROR WorkerSinkTask{{id={id}}} {TASK_FAILED}"
-        )
+        format!("[Worker-a] [2026-01-01 10:00:00,000] ERROR WorkerSinkTask{{id={id}}} Task threw")
     };
     assert_eq!(Incident::part_in(&heading("orders-12"), "orders").as_deref(), Some("12"));
     assert_eq!(Incident::part_in(&heading("orders-1-2"), "orders"), None);
-    let instance = format!("ERROR WorkerConnector{{id=orders}} {CONNECTOR_FAILED}");
-    assert_eq!(Incident::part_in(&instance, "orders").as_deref(), Some("connector"));
+    let instance = "ERROR WorkerConnector{id=orders} Error while starting connector";
+    for (heading, part) in [
+        (instance, Some("connector")),
+        ("ERROR Failed to start connector orders (x.Worker:1)", Some("connector")),
+        ("ERROR Failed to start connector orders-1 (x.Worker:1)", None),
+        ("ERROR Failed to start task orders-3 (x.Worker:1)", Some("3")),
+        ("ERROR Failed to start task orders-1-3 (x.Worker:1)", None),
+        ("ERROR Couldn't instantiate task orders-4 because it has an invalid", Some("4")),
+    ] {
+        assert_eq!(Incident::part_in(heading, "orders").as_deref(), part, "{heading}");
+    }
 }
 
 proptest! {
@@ -293,7 +354,7 @@ proptest! {
         logged in 0_usize..7,
     ) {
         let incident = |n: usize| Incident { part: n.to_string(), worker: None, trace: None };
-        let counts = Counts { at: second(0), running, paused, errored };
+        let counts = whole(0, [running, paused, errored]);
         let connector = reading(state, &[]).assemble(Ok(counts), &Vec::from_iter((0..logged).map(incident)));
         let ids: std::collections::BTreeSet<_> = connector.parts.iter().map(|task| &task.id).collect();
         prop_assert_eq!((connector.parts_in(&State::Failed), ids.len()), (errored, running + paused + errored));

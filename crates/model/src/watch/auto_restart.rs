@@ -87,7 +87,7 @@ impl Condition {
             Self::Failed { restart_helps }
         } else if workload.all_parts().any(|part| part.state != State::Running) {
             Self::Unsettled
-        } else if workload.hidden_parts.is_some() {
+        } else if workload.hides_failures() {
             Self::Presumed
         } else {
             Self::Healthy

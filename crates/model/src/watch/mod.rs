@@ -21,6 +21,8 @@ pub enum ConcernKind {
     /// It runs in an open maintenance window, or the window could not resume it.
     Maintenance,
     Stuck,
+    /// A pause or a resume reached the workload, and not all of its parts.
+    PartlyDone,
     Failed,
     /// Its controller does not apply its resource.
     NotReconciled,

@@ -120,6 +120,7 @@ fn notice(kind: Option<ConcernKind>, members: &[(&Subject, &str)]) -> Notice {
         Some(ConcernKind::RecoveryElsewhere) => "started being recovered by another Penstock",
         Some(ConcernKind::Maintenance) => "had a maintenance window problem",
         Some(ConcernKind::Stuck) => "got stuck",
+        Some(ConcernKind::PartlyDone) => "was only partly paused or resumed",
         Some(ConcernKind::Failed) => "failed",
         Some(ConcernKind::NotReconciled) => "stopped being reconciled",
         Some(ConcernKind::HostNotReady) => "may be down",

@@ -1,4 +1,4 @@
-//! CloudWatch, its logs and STS, as `moto` has them.
+//! CloudWatch's metrics and STS, as `moto` has them.
 
 use std::path::Path;
 
@@ -10,11 +10,10 @@ use jiff::Timestamp;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use super::{LOG_GROUP, REGION};
+use super::REGION;
+use super::queries::{Query, with_failures};
 use crate::servers::{Server, await_answer, http_client};
 use crate::{free_port, python};
-
-const WORKER: &str = "Worker-0a1b2c3d";
 
 pub struct Moto {
     url: String,
@@ -43,11 +42,8 @@ impl Moto {
         Ok(Self { url, _server: server })
     }
 
-    pub(super) async fn account(&self, number: u64) -> Result<Account> {
-        let account = Account { url: self.url.clone(), number, http: http_client()? };
-        account.logs("CreateLogGroup", json!({})).await?;
-        account.logs("CreateLogStream", json!({ "logStreamName": WORKER })).await?;
-        Ok(account)
+    pub(super) fn account(&self, number: u64) -> Result<Account> {
+        Ok(Account { url: self.url.clone(), number, http: http_client()? })
     }
 }
 
@@ -56,51 +52,42 @@ impl Account {
         &self,
         connector: &str,
         Tasks(running, paused, errored): Tasks,
+        times: &[Timestamp],
     ) -> Result<()> {
         let metrics = [("Running", running), ("Paused", paused), ("Errored", errored)];
-        let data = metrics.map(|(state, value)| {
-            json!({
-                "MetricName": format!("{state}TaskCount"),
-                "Dimensions": [{ "Name": "ConnectorName", "Value": connector }],
-                "Value": value,
+        let points = |at: &Timestamp| {
+            metrics.map(|(state, value)| {
+                json!({
+                    "MetricName": format!("{state}TaskCount"),
+                    "Dimensions": [{ "Name": "ConnectorName", "Value": connector }],
+                    "Timestamp": at.as_second(),
+                    "Value": value,
+                })
             })
-        });
+        };
+        let data: Value = times.iter().flat_map(points).collect();
         let body = json!({ "Namespace": "AWS/KafkaConnect", "MetricData": data });
         self.call("monitoring", "1.0", "GraniteServiceVersion20100801.PutMetricData", body).await
     }
 
-    pub async fn log_failure(&self, connector: &str, task: u32, trace: &str) -> Result<()> {
-        let now = Timestamp::now();
-        let entry = |text: String| format!("[{}] {text}", now.strftime("%F %T,%3f"));
-        let context = format!("[{connector}|task-{task}]");
-        let heading = format!(
-            "ERROR {context} WorkerSinkTask{{id={connector}-{task}}} Task threw an uncaught and \
-             unrecoverable exception. Task is being killed and will not recover until manually \
-             restarted (org.apache.kafka.connect.runtime.WorkerTask:233)"
-        );
-        let lines = [entry(format!("INFO {context} Committing offsets")), entry(heading)]
-            .into_iter()
-            .chain(trace.lines().map(str::to_owned))
-            .chain([entry(format!("INFO {context} Revoke previously assigned partitions"))]);
-        let event = |line| json!({ "timestamp": now.as_millisecond(), "message": format!("[{WORKER}] {line}") });
-        let events: Value = lines.map(event).collect();
-        self.logs("PutLogEvents", json!({ "logStreamName": WORKER, "logEvents": events })).await
-    }
-
+    /// The queries in `failing` are answered with an error of their own.
     pub async fn pass_on(
         &self,
         path: &str,
         mut headers: HeaderMap,
         body: Bytes,
+        failing: &[Query],
     ) -> Result<Response> {
         headers.remove("host");
         let answer = self.post(path).headers(headers).body(body).send().await?;
-        Ok((answer.status(), answer.headers().clone(), answer.bytes().await?).into_response())
-    }
-
-    async fn logs(&self, operation: &str, mut body: Value) -> Result<()> {
-        body["logGroupName"] = json!(LOG_GROUP);
-        self.call("logs", "1.1", &format!("Logs_20140328.{operation}"), body).await
+        let status = answer.status();
+        let mut headers = answer.headers().clone();
+        let mut body = answer.bytes().await?;
+        if !failing.is_empty() {
+            headers.remove("content-length");
+            body = with_failures(&body, failing)?.into();
+        }
+        Ok((status, headers, body).into_response())
     }
 
     /// `moto` checks no signature, and reads only the service and the region from it.

@@ -1,7 +1,9 @@
 //! A stand-in for Amazon MSK Connect, which cannot be installed. It keeps state, and moves through it
-//! as AWS's guide describes. Calls for CloudWatch, its logs and STS are passed on to `moto`.
+//! as AWS's guide describes. Calls for CloudWatch's metrics and STS are passed on to `moto`.
 
 mod cloudwatch;
+mod logs;
+mod queries;
 mod routes;
 pub mod sandbox;
 mod world;
@@ -11,10 +13,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 pub use self::cloudwatch::{Moto, Tasks};
+pub use self::logs::LogGroup;
+pub use self::queries::Query;
 pub use self::world::{Call, Connector, Ending, Fault, Kind, World};
 use crate::python;
 
@@ -41,7 +46,7 @@ impl Aws {
         connectors: impl IntoIterator<Item = Connector>,
     ) -> Result<Self> {
         static ACCOUNTS: AtomicU64 = AtomicU64::new(111_122_223_333);
-        let moto = moto.account(ACCOUNTS.fetch_add(1, Ordering::Relaxed)).await?;
+        let moto = moto.account(ACCOUNTS.fetch_add(1, Ordering::Relaxed))?;
         let shared = Arc::new(Shared { world: Mutex::new(World::new(connectors)), moto });
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
@@ -56,12 +61,11 @@ impl Aws {
 
     /// Publishes a connector's task counts for this minute.
     pub async fn count(&self, connector: &str, tasks: Tasks) -> Result<()> {
-        self.shared.moto.count(connector, tasks).await
+        self.count_at(connector, tasks, &[Timestamp::now()]).await
     }
 
-    /// Logs a task's failure as a worker does, a line to an event, with other entries around it.
-    pub async fn log_failure(&self, connector: &str, task: u32, trace: &str) -> Result<()> {
-        self.shared.moto.log_failure(connector, task, trace).await
+    pub async fn count_at(&self, connector: &str, tasks: Tasks, times: &[Timestamp]) -> Result<()> {
+        self.shared.moto.count(connector, tasks, times).await
     }
 
     /// Has botocore call every operation, and check each reply against AWS's own model. It needs the

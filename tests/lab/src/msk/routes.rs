@@ -1,4 +1,4 @@
-//! The stand-in's HTTP: MSK Connect's REST-JSON, SSO's one call, and the way through to `moto`.
+//! The stand-in's HTTP: MSK Connect's REST-JSON, the one call each of SSO and CloudWatch Logs, and the way through to `moto`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use axum::{Json, Router};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Call, Connector, Fault, Kind, SSO_TOKEN, Shared, World};
+use super::{Call, Connector, Fault, Kind, SSO_TOKEN, Shared, World, queries};
 
 type Parameters = HashMap<String, String>;
 
@@ -88,9 +88,7 @@ fn admit(world: &mut World, call: &Call) -> Result<Option<Fault>, Refusal> {
         return Err(Refusal(403, "AccessDeniedException", message));
     }
     match world.faults.get_mut(permission.as_str()).and_then(|faults| faults.pop_front()) {
-        Some(Fault::Throttled) => {
-            Err(Refusal(429, "TooManyRequestsException", "Rate exceeded".into()))
-        }
+        Some(Fault::Throttled) => Err(throttled()),
         Some(Fault::Breaks) => Err(broken()),
         other => Ok(other),
     }
@@ -115,6 +113,7 @@ fn answer(world: &mut World, operation: &str, arn: &str, call: &Call) -> Result<
     }
     let connector = world.connectors.iter_mut().find(|it| it.arn() == arn).ok_or_else(missing)?;
     let begun = match operation {
+        "DescribeConnector" if connector.is_throttled => return Err(throttled()),
         "DescribeConnector" => return Ok(connector.description()),
         // Oldest first, since no order is promised.
         "ListConnectorOperations" => {
@@ -201,11 +200,25 @@ async fn pass_on(
         _ => return Err(StatusCode::NOT_FOUND.into_response()),
     };
     let (query, at) = (Parameters::new(), Instant::now());
-    let call = Call { permission: permission.into(), access_key, query, body: Value::Null, at };
+    let json = serde_json::from_slice(&body).unwrap_or_default();
+    let call = Call { permission: permission.into(), access_key, query, body: json, at };
     let admitted = admit(&mut shared.world(), &call);
     admitted.map_err(|refusal| refusal.in_the_words_of(&service))?;
-    let answer = shared.moto.pass_on(uri.path(), headers, body).await;
-    answer.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()).into_response())
+    if service == "logs" {
+        let page = shared.world().logs.filter(&call.body);
+        let refusal =
+            |name| Refusal(400, name, "The request was not taken.".into()).into_response();
+        return page.map(|page| Json(page).into_response()).map_err(refusal);
+    }
+    let answer = async {
+        let mut asked =
+            if service == "monitoring" { queries::asked_in(&body)? } else { Vec::new() };
+        shared.world().billed.extend(asked.clone());
+        let failing = shared.world().failing_metric;
+        asked.retain(|query| Some(query.metric.as_str()) == failing);
+        shared.moto.pass_on(uri.path(), headers, body, &asked).await
+    };
+    answer.await.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()).into_response())
 }
 
 /// The access key and the service in `Credential=KEY/DATE/REGION/SERVICE/aws4_request`.
@@ -217,6 +230,10 @@ fn signature(headers: &HeaderMap) -> (String, String) {
 
 fn bad_request(message: String) -> Refusal {
     Refusal(400, "BadRequestException", message)
+}
+
+fn throttled() -> Refusal {
+    Refusal(429, "TooManyRequestsException", "Rate exceeded".into())
 }
 
 fn broken() -> Refusal {

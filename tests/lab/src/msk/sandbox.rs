@@ -36,7 +36,7 @@ pub async fn start(lab: &Lab, moto: &Moto) -> Result<Aws> {
         let status = lab.rest(Method::GET, &[name, "status"], None).await?;
         for (task, number) in status["tasks"].as_array().into_iter().flatten().zip(0..) {
             if let Some(trace) = task["trace"].as_str() {
-                aws.log_failure(name, number, trace).await?;
+                aws.world().logs.write_failure(name, number, trace);
             }
         }
     }
@@ -48,6 +48,10 @@ pub async fn start(lab: &Lab, moto: &Moto) -> Result<Aws> {
     aws.world().connectors.extend(FAILING.map(|(name, ending)| {
         Connector::sink(name).with(|it| (it.config, it.ending) = (config.clone(), ending))
     }));
+    for (name, _) in FAILING {
+        let waiting = format!("[{name}|task-0] Still waiting for the binlog of shop.example");
+        aws.world().logs.write(name, "WARN", &waiting);
+    }
     count_tasks(&aws).await?;
     Ok(aws)
 }

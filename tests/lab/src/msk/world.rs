@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{LOG_GROUP, REGION};
+use super::{LOG_GROUP, LogGroup, Query, REGION};
 
 const ACCOUNT: &str = "111122223333";
 
@@ -23,6 +23,11 @@ pub struct World {
     /// By permission: what happens to its next calls, in order.
     pub faults: HashMap<&'static str, VecDeque<Fault>>,
     pub calls: Vec<Call>,
+    /// Every metric that CloudWatch was asked for.
+    pub billed: Vec<Query>,
+    /// The name of a metric whose queries fail, in a reply that does not.
+    pub failing_metric: Option<&'static str>,
+    pub logs: LogGroup,
 }
 
 #[derive(Debug, Clone)]
@@ -74,6 +79,10 @@ pub struct Connector {
     /// How its operations end.
     pub ending: Ending,
     pub version: u32,
+    /// Its `workerLogDelivery`.
+    pub log_delivery: Value,
+    /// While set, it can be listed and not described.
+    pub is_throttled: bool,
     pub(super) operations: Vec<Operation>,
     created_at: Timestamp,
     deleted_at: Option<Instant>,
@@ -102,6 +111,9 @@ impl World {
             denied: Vec::new(),
             faults: HashMap::new(),
             calls: Vec::new(),
+            billed: Vec::new(),
+            failing_metric: None,
+            logs: LogGroup::new(),
         }
     }
 
@@ -142,6 +154,8 @@ impl Connector {
             restarts: true,
             ending: Ending::Completes,
             version: 1,
+            log_delivery: json!({ "cloudWatchLogs": { "enabled": true, "logGroup": LOG_GROUP } }),
+            is_throttled: false,
             operations: Vec::new(),
             created_at: Timestamp::now() - SignedDuration::from_hours(48),
             deleted_at: None,
@@ -262,7 +276,7 @@ impl Connector {
             "kafkaClusterClientAuthentication": { "authenticationType": "IAM" },
             "kafkaClusterEncryptionInTransit": { "encryptionType": "TLS" },
             "kafkaConnectVersion": self.connect_version,
-            "logDelivery": { "workerLogDelivery": { "cloudWatchLogs": { "enabled": true, "logGroup": LOG_GROUP } } },
+            "logDelivery": { "workerLogDelivery": self.log_delivery },
             "plugins": [{ "customPlugin": { "customPluginArn": plugin, "revision": 3 } }],
             "serviceExecutionRoleArn": format!("arn:aws:iam::{ACCOUNT}:role/connectors"),
         })

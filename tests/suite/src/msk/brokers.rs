@@ -28,7 +28,11 @@ async fn lag_the_console_and_the_bad_record_come_through_an_iam_login() -> Resul
     let config = lab.config(name).await?;
     let aws = account([Connector::sink(name).with(|it| it.config = config)]).await?;
     let status = lab.rest(reqwest::Method::GET, &[name, "status"], None).await?;
-    aws.log_failure(name, 0, status["tasks"][0]["trace"].as_str().unwrap_or_default()).await?;
+    aws.world().logs.write_failure(
+        name,
+        0,
+        status["tasks"][0]["trace"].as_str().unwrap_or_default(),
+    );
     aws.count(name, Tasks(0, 0, 1)).await?;
 
     let wrong = keys("wrong", "AKIAADMINWRONG").replace("secret-of", "not-that-of");

@@ -1,4 +1,6 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt as _;
+use std::path::Path;
 
 use anyhow::Result;
 use penstock_lab::msk::{Aws, Connector, SSO_TOKEN};
@@ -10,6 +12,13 @@ use penstock_support::{assert_says, keychain, occurs_in};
 
 const KEYS_IN_THE_ENVIRONMENT: [(&str, &str); 2] =
     [("AWS_ACCESS_KEY_ID", "AKIAFROMENV"), ("AWS_SECRET_ACCESS_KEY", "MARKER-secret")];
+
+const PRINT_KEYS: &str = r#"echo '{"Version": 1, "AccessKeyId": "ASIAHELPED", "SecretAccessKey": "MARKER", "SessionToken": "t", "Expiration": "2999-01-01T00:00:00+00:00"}'"#;
+
+fn write_program(path: &Path, script: &str) -> Result<()> {
+    fs::write(path, format!("#!/bin/sh\n{script}\n"))?;
+    Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o755))?)
+}
 
 /// The one key that signed a whole `list`.
 async fn signer(cli: &Cli, aws: &Aws, connection: &str) -> Result<String> {
@@ -138,5 +147,66 @@ async fn keys_are_kept_in_the_keychain_and_shared_without_their_secret() -> Resu
     fs::write(colleague.folder().join("team.json"), &exported)?;
     colleague.ok(&["connection", "import", "team.json"]).await?;
     assert_eq!(colleague.run(&["connection", "export"]).await?.stdout, exported);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_helper_gives_credentials_and_one_that_hangs_is_killed() -> Result<()> {
+    let aws = account([Connector::sink("orders")]).await?;
+    let config = "[profile helped]
+        credential_process = ./helper --account 'shop prod'
+        [profile role]
+        role_arn = arn:aws:iam::111122223333:role/on-call
+        source_profile = helped
+        endpoint_url = {URL}
+        [profile own-role]
+        role_arn = arn:aws:iam::111122223333:role/on-call
+        source_profile = own-role
+        credential_process = ACCOUNT=shop ./helper --account 'shop prod'
+        endpoint_url = {URL}";
+    let cli = Cli::with_aws_config(&aws, config)?;
+    let helper = cli.folder().join("helper");
+    write_program(&helper, &format!("test \"$2\" = 'shop prod' && {PRINT_KEYS}"))?;
+    for profile in ["helped", "role", "own-role"] {
+        cli.add_msk(profile, &aws, &["--profile", profile]).await?;
+    }
+    assert_eq!(signer(&cli, &aws, "helped").await?, "ASIAHELPED");
+    for role in ["role", "own-role"] {
+        assert_ne!(signer(&cli, &aws, role).await?, "ASIAHELPED");
+        assert_eq!(aws.world().calls_to("sts:AssumeRole")[0].access_key, "ASIAHELPED");
+    }
+
+    write_program(&helper, "echo MARKER")?;
+    let error = cli.error(1, &["-c", "helped", "list"]).await?;
+    assert_says(&error["detail"], "did not print credentials");
+    assert!(!error.to_string().contains("MARKER"));
+
+    write_program(&helper, "echo $$ > helper.pid; exec sleep 300")?;
+    assert_says(&cli.error(1, &["-c", "role", "list"]).await?["message"], "took too long");
+    let id = fs::read_to_string(cli.folder().join("helper.pid"))?;
+    penstock_lab::until("the helper's end", async || {
+        // A process that has ended has no command line, even before it is reaped.
+        let command = fs::read(format!("/proc/{}/cmdline", id.trim())).unwrap_or_default();
+        Ok(command.is_empty().then_some(()))
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_profile_made_by_aws_login_is_read_through_the_aws_command_line() -> Result<()> {
+    let aws = account([Connector::sink("orders")]).await?;
+    let config = "[profile console]\nlogin_session = arn:aws:iam::111122223333:user/on-call";
+    let mut cli = Cli::with_aws_config(&aws, config)?;
+    cli.add_msk("test", &aws, &["--profile", "console"]).await?;
+    // Only the test's own folder is searched, so a real AWS command line is never run.
+    cli.env.push(("PATH", "."));
+    assert_says(&cli.error(1, &["list"]).await?["remedy"], "needs the AWS command line");
+
+    let program = cli.folder().join("aws");
+    let expected = "configure export-credentials --format process --profile=console";
+    write_program(&program, &format!("test \"$*\" = '{expected}' && {PRINT_KEYS}"))?;
+    assert_eq!(signer(&cli, &aws, "test").await?, "ASIAHELPED");
+    write_program(&program, "echo 'Your session has expired.' >&2; exit 253")?;
+    assert_says(&cli.error(1, &["list"]).await?["remedy"], "aws login --profile console");
     Ok(())
 }

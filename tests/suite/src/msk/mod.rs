@@ -1,12 +1,17 @@
 //! The command line against the stand-in for MSK Connect, with `moto` and the lab's real brokers.
 
 mod brokers;
+mod counting;
 mod logins;
+mod logs;
 mod operations;
 mod reading;
 
 use anyhow::Result;
-use penstock_lab::msk::{Aws, Connector, Ending};
+use jiff::{SignedDuration, Timestamp};
+use penstock_lab::msk::{Aws, Connector, Ending, REGION};
+use penstock_model::connection::{self, AwsLogin, Unlocked};
+use penstock_msk::Msk;
 use serde_json::Value;
 
 use penstock_support::aws::account;
@@ -29,6 +34,22 @@ pub fn failing(state: &'static str) -> [Connector; 3] {
 
 pub fn with_password(name: &str) -> Connector {
     Connector::sink(name).with(|it| it.config["store.password"] = "MARKER-password".into())
+}
+
+/// The adapter by itself, for tests that give it the time.
+fn adapter(aws: &Aws) -> Msk {
+    let settings = connection::Aws {
+        region: REGION.to_owned(),
+        login: AwsLogin::Keys { access_key_id: "AKIAOPS".to_owned() },
+        endpoint: Some(aws.url.clone()),
+        counts_tasks: true,
+    };
+    Msk::new(&settings, &Unlocked::from([("aws".to_owned(), "secret".into())]))
+}
+
+/// So many times, a minute apart.
+fn minutes(first: Timestamp, how_many: i64) -> Vec<Timestamp> {
+    (0..how_many).map(|n| first + SignedDuration::from_mins(n)).collect()
 }
 
 /// Why the action is disabled, in what `show` or `list` gives for a workload.

@@ -39,8 +39,8 @@ async fn a_pause_and_a_resume_are_each_sent_from_the_one_state_that_allows_them(
     assert_says(&paused[0]["note"], "Billing goes on");
     assert_eq!(cli.error(3, &["pause", "orders"]).await?["code"], "invalid-state");
     let plan = cli.ok(&["resume", "--match", "*", "--dry-run"]).await?["plan"].take();
-    assert_eq!(plan[0]["warning"], Value::Null);
-    assert_says(&plan[1]["warning"], "resuming takes longer");
+    assert_says(&plan[0]["warning"], "resuming takes longer");
+    assert_eq!(plan[1]["warning"], Value::Null);
 
     cli.ok(&["resume", "orders"]).await?;
     assert_eq!(cli.history("orders").await?, json!(["RESUME_COMPLETE", "PAUSE_COMPLETE"]));
@@ -70,6 +70,11 @@ async fn a_failed_pause_or_resume_gets_the_right_one_of_three_answers() -> Resul
             &format!("stuck in {between}, and AWS takes no retry. Contact AWS Support"),
         );
 
+        assert_says(&all[1]["advice"], "penstock logs lagging");
+        let partly = cli.concern("lagging", "partly-done").await?.unwrap_or_default();
+        assert_eq!(partly["severity"], "alarm");
+        assert_says(&partly["text"], &format!("The {verb} partly failed"));
+        assert_eq!(cli.concern("unreached", "partly-done").await?, None);
         assert!(cli.concern("sticking", "stuck").await?.is_some());
         for action in [verb, "restart"] {
             assert_says(&cli.error(3, &[action, "sticking"]).await?["remedy"], "AWS Support");
@@ -161,7 +166,7 @@ async fn a_restart_is_of_the_failed_tasks_where_aws_can_do_that() -> Result<()> 
     for name in names {
         aws.count(name, Tasks(1, 0, 1)).await?;
     }
-    aws.log_failure("failing", 0, TRACE).await?;
+    aws.world().logs.write_failure("failing", 0, TRACE);
     let cli = Cli::on_aws(&aws, &[]).await?;
     let restart = cli.operation(0, &["restart", "failing"]).await?;
     cli.ok(&["restart", "whole", "--whole"]).await?;

@@ -1,8 +1,12 @@
 use anyhow::Result;
+use jiff::Timestamp;
+use penstock_adapter::Adapter as _;
 use penstock_lab::msk::{Connector, Fault, Kind, LOG_GROUP, Tasks};
+use penstock_model::msk::Need;
+use penstock_model::workload::{Role, State};
 use serde_json::{Value, json};
 
-use super::{TRACE, refusal, with_password};
+use super::{TRACE, adapter, minutes, refusal, with_password};
 use penstock_support::aws::account;
 use penstock_support::cli::Cli;
 use penstock_support::{assert_says, each, occurs_in};
@@ -45,8 +49,8 @@ async fn health_comes_from_cloudwatch_and_traces_from_its_logs() -> Result<()> {
     {
         aws.count(name, tasks).await?;
     }
-    aws.log_failure("orders", 1, TRACE).await?;
-    aws.log_failure("orders-1", 0, "java.lang.OutOfMemoryError: Java heap space").await?;
+    aws.world().logs.write_failure("orders", 1, TRACE);
+    aws.world().logs.write_failure("orders-1", 0, "java.lang.OutOfMemoryError: Java heap space");
     let cli = Cli::on_aws(&aws, &[]).await?;
 
     let list = cli.ok(&["list"]).await?["workloads"].take();
@@ -135,5 +139,44 @@ async fn throttled_calls_are_repeated_after_waits_that_grow() -> Result<()> {
     aws.world().faults.insert("kafkaconnect:ListConnectors", [Fault::Throttled; 50].into());
     assert_eq!(cli.error(1, &["list"]).await?["code"], "throttled");
     assert_eq!(aws.world().faults["kafkaconnect:ListConnectors"].len(), 46);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_connector_that_cannot_be_described_keeps_its_reading_and_fails_no_other() -> Result<()> {
+    let aws = account(["orders", "well"].map(Connector::sink)).await?;
+    let msk = adapter(&aws);
+    let times = minutes(Timestamp::now(), 8);
+    msk.list(Need::Alarms, times[0]).await?;
+    aws.world().connector("orders").is_throttled = true;
+    let list = msk.list(Need::Alarms, times[5]).await?;
+    let note = |index: usize| json!(msk.health(&list[index]).note);
+    assert_eq!(list[0].role, Role::Sink);
+    assert_says(&note(0), "its config and operations may be out of date");
+    assert_says(&note(0), "is throttling kafkaconnect:DescribeConnector");
+    assert!(!note(1).to_string().contains("out of date"));
+
+    // It is left alone for a while, and its state still comes from the list.
+    aws.world().calls.clear();
+    aws.world().connector("orders").state = "FAILED";
+    assert_eq!(*msk.list(Need::Alarms, times[5]).await?[0].state(), State::Failed);
+    assert!(aws.world().calls_to("kafkaconnect:DescribeConnector").is_empty());
+    aws.world().connector("orders").is_throttled = false;
+    assert_eq!(msk.health(&msk.list(Need::Alarms, times[7]).await?[0]).note, None);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_fleet_is_read_again_a_few_connectors_at_a_time() -> Result<()> {
+    let aws = account((0..40).map(|n| Connector::sink(&format!("orders-{n}")))).await?;
+    let msk = adapter(&aws);
+    let mut reads = Vec::new();
+    for now in minutes(Timestamp::now(), 6) {
+        aws.world().calls.clear();
+        msk.list(Need::Alarms, now).await?;
+        reads.push(aws.world().calls_to("kafkaconnect:DescribeConnector").len());
+    }
+    assert_eq!(reads[1..].iter().sum::<usize>(), 40, "{reads:?}");
+    assert!(reads[1..].iter().all(|reads| *reads <= 20), "{reads:?}");
     Ok(())
 }

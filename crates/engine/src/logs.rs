@@ -1,0 +1,22 @@
+//! A workload's own log, where its system keeps one.
+
+use penstock_model::logs::{LogPage, LogQuery, MOST_ENTRIES};
+use penstock_model::{Code, Problem, Result};
+
+use crate::Engine;
+
+impl Engine {
+    pub async fn log(&self, connection: String, name: String, query: LogQuery) -> Result<LogPage> {
+        let session = self.session(&connection)?;
+        let logs = session.adapter().await?.logs().ok_or_else(|| {
+            let product = session.connection.settings.system.product();
+            Problem::new(Code::Unsupported, format!("Penstock cannot read logs from {product}."))
+                .remedy("Read them where it runs.")
+        })?;
+        // A list can lack the config, and without that its secrets could not be masked.
+        let (workload, _) = self.fetch(&session, &name).await?;
+        let redactor = workload.redactor().and(session.redactor().await?);
+        let query = LogQuery { limit: query.limit.clamp(1, MOST_ENTRIES), ..query };
+        logs.log(&workload, &query, &redactor).await
+    }
+}
