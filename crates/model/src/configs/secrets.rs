@@ -195,8 +195,15 @@ mod tests {
     fn nothing_that_stands_in_for_a_secret_overwrites_it() {
         let placeholders =
             ["*******", "*", "*********", "*******x", "********x", "[hidden]", "<password>"];
-        let templates =
-            ["${DB_PASSWORD}", "${DB_PASSWORD:-x}", "$DB_PASSWORD", "{{ .Values.password }}", "%DB_PASS%", "$(cat pw)", ""];
+        let templates = [
+            "${DB_PASSWORD}",
+            "${DB_PASSWORD:-x}",
+            "$DB_PASSWORD",
+            "{{ .Values.password }}",
+            "%DB_PASS%",
+            "$(cat pw)",
+            "",
+        ];
         for typed in placeholders.into_iter().chain(templates) {
             assert_eq!(edit(LIVE, "password", typed), Err(vec!["password".to_owned()]), "{typed}");
         }
