@@ -134,7 +134,7 @@ async fn after_an_edit_under_a_pause_the_whole_backlog_goes_to_the_new_destinati
     live_sink("repointed", 5, json!({ "output.file": "repointed-old.out" })).await?;
     let cli = Cli::on_lab().await?;
     cli.ok(&["maintenance", "start", "move", "repointed", "--grace", "0"]).await?;
-    lab().produce("repointed", numbered(5..35))?;
+    lab().produce("repointed", penstock_support::numbered(5..35))?;
     let edit = ["config", "set", "repointed", "output.file=repointed-new.out", "--yes"];
     assert_says(&cli.ok(&edit).await?["plan"]["notes"], "paused tasks would keep the old config");
     assert_eq!(lab().states("repointed").await?, "PAUSED:");
@@ -144,7 +144,7 @@ async fn after_an_edit_under_a_pause_the_whole_backlog_goes_to_the_new_destinati
     cli.ok(&["maintenance", "end", "again"]).await?;
     cli.ok(&["maintenance", "end", "move"]).await?;
     lab().await_committed("repointed", 35).await?;
-    let rows = |file| std::fs::read_to_string(lab().folder.join(file)).map(|it| it.lines().count());
+    let rows = |file| fs::read_to_string(lab().folder.join(file)).map(|it| it.lines().count());
     assert_eq!([rows("repointed-old.out")?, rows("repointed-new.out")?], [5, 30]);
     Ok(())
 }
