@@ -93,6 +93,11 @@ pub trait Adapter: Send + Sync {
 
     fn health(&self, workload: &Workload) -> Health;
 
+    /// Whether the system has stopped renewing the workload's states, though it still answers.
+    fn is_stale(&self, _workload: &Workload) -> bool {
+        false
+    }
+
     fn facts(&self, _workload: &Workload) -> Vec<Fact> {
         Vec::new()
     }

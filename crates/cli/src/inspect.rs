@@ -154,11 +154,13 @@ fn print_detail(detail: &WorkloadDetail, flow: Option<&Flow>) {
     line(&format!("{}{lag}", kind(row)));
     let concerns = row.concerns.iter().filter(|concern| !concern.kind.is_about_expiry());
     let expiry = detail.expiry.iter().flat_map(Expiry::lines);
-    concerns
-        .map(|concern| &concern.text)
-        .chain(expiry)
-        .chain(&detail.last_moved)
-        .for_each(|text| line(text));
+    for concern in concerns {
+        line(&concern.text);
+        if let Some(command) = &concern.command {
+            line(&format!("To fix it, run: {command}"));
+        }
+    }
+    expiry.chain(&detail.last_moved).for_each(|text| line(text));
     detail.facts.iter().for_each(|fact| line(&format!("{}: {}", fact.label, fact.value)));
     line("");
 

@@ -2,9 +2,10 @@
 
 use penstock_kafka::{Kafka, Layout};
 use penstock_model::offsets::{Subscription, Topics};
-use penstock_model::workload::Cluster;
+use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result, msk};
 
+use crate::proofs;
 use crate::session::Session;
 
 /// The connection's broker, provided that it belongs to the same Kafka cluster as the system.
@@ -17,6 +18,39 @@ pub(crate) async fn broker(
     let layout = layout?;
     check_same_cluster(&cluster?, &layout)?;
     Ok((kafka, layout))
+}
+
+/// The connection's broker, provided that this sink's workers use it. Their dead letters and
+/// control topics are there even if the sink reads from elsewhere.
+pub(crate) async fn broker_of<'a>(session: &'a Session, sink: &Workload) -> Result<&'a Kafka> {
+    let (kafka, layout) = broker(session, Some(Vec::new())).await?;
+    if let Some(subscription) = session.adapter().await?.subscription(sink) {
+        check_workers(session, sink, &subscription, &layout).await?;
+    }
+    Ok(kafka)
+}
+
+/// Every look at a sink's group passes this first.
+pub(crate) async fn check_sink(
+    session: &Session,
+    sink: &Workload,
+    subscription: &Subscription,
+    layout: &Layout,
+) -> Result<()> {
+    check_reads_here(subscription, layout)?;
+    check_workers(session, sink, subscription, layout).await
+}
+
+async fn check_workers(
+    session: &Session,
+    sink: &Workload,
+    subscription: &Subscription,
+    layout: &Layout,
+) -> Result<()> {
+    if subscription.brokers.is_none() {
+        check_reads_here(subscription, layout)?;
+    }
+    proofs::check_each(session, layout, &[(sink, subscription)]).await.into_iter().collect()
 }
 
 pub(crate) fn check_same_cluster(cluster: &Cluster, layout: &Layout) -> Result<()> {

@@ -14,7 +14,7 @@ use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::broker::{broker, check_reads_here};
+use crate::broker::{broker, check_sink};
 use crate::offsets::group_positions;
 use crate::session::Session;
 use crate::topics::leader_is_silent;
@@ -135,7 +135,7 @@ impl Engine {
         };
         let ((workload, subscription), met) = tokio::try_join!(sink, met)?;
         let (kafka, layout) = met?;
-        check_reads_here(&subscription, &layout)?;
+        check_sink(&session, &workload, &subscription, &layout).await?;
         if !layout.topics.get(topic).is_some_and(|all| all.iter().any(|(n, _)| *n == at.partition))
         {
             return Err(Problem::new(Code::NotFound, format!("Kafka has no partition {at}.")));

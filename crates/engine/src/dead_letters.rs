@@ -11,7 +11,7 @@ use penstock_store::Filter;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::broker::broker;
+use crate::broker::{broker, broker_of};
 use crate::topics::bounds_of;
 use crate::{Engine, blocking};
 
@@ -43,6 +43,7 @@ impl Engine {
                 None => return Ok(DeadLetters::default()),
             },
         };
+        broker_of(&session, &sink).await?;
         let kafka = broker(&session, Some(vec![topic.clone()])).await?.0.clone();
         let bounds = bounds_of(&kafka, &topic).await?.unwrap_or_else(|| {
             notes.push("The topic does not exist yet, or this client may not see it.".to_owned());

@@ -27,6 +27,7 @@ mod offset_edits;
 mod offsets;
 mod orphans;
 mod plugin_secrets;
+mod proofs;
 mod recovery;
 mod report;
 mod runner;

@@ -16,6 +16,7 @@ use penstock_model::workload::{Cluster, Config, Health, Part, State, Workload};
 use penstock_model::{Problem, Result};
 
 use crate::plugin_secrets::KnownSecrets;
+use crate::proofs::Proofs;
 use crate::watch::Watched;
 
 /// Data this old is stale even though nothing failed, as after the machine slept. It must be longer
@@ -49,6 +50,9 @@ pub struct Live {
     pub inferred_fields: HashMap<String, (Option<Field>, Timestamp)>,
     pub lags: HashMap<String, Lag>,
     pub lag_problem: Option<Problem>,
+    pub proofs: Proofs,
+    /// By sink: why the broker is not taken to be that of its workers.
+    pub unproven: BTreeMap<String, Problem>,
     pub watched: Watched,
 }
 
@@ -61,6 +65,8 @@ pub struct Seen {
     pub condition: Condition,
     /// The system's own auto-restart, if it has one.
     pub own_restarts: Option<(Policy, Attempts)>,
+    /// Whether the system has stopped renewing its states.
+    pub is_stale: bool,
     pub asked_at: Timestamp,
 }
 
@@ -80,6 +86,11 @@ impl Seen {
 impl Live {
     pub fn cluster(&self) -> Cluster {
         self.cluster.as_ref().map(|(cluster, _)| cluster.clone()).unwrap_or_default()
+    }
+
+    /// Why the lag of some or all of its workloads is unknown.
+    pub fn any_lag_problem(&self) -> Option<Problem> {
+        self.lag_problem.as_ref().or(self.unproven.values().next()).cloned()
     }
 
     /// A system that fails the list is not asked anything else until the list works again.
@@ -114,6 +125,7 @@ impl Live {
         self.recorded_configs.retain(|name, _| self.workloads.contains_key(name));
         self.system_positions.retain(|name, _| self.workloads.contains_key(name));
         self.listings.retain(|name, _| self.workloads.contains_key(name));
+        self.unproven.retain(|name, _| self.workloads.contains_key(name));
         self.listed_at = self.listed_at.max(Some(asked_at));
         (self.problem, self.gaps) = (None, adapter.gaps());
     }
@@ -132,9 +144,11 @@ impl Live {
                 let (health, failure) =
                     (adapter.health(&workload), first_failure(adapter, &workload));
                 let condition = Condition::of(&workload, can_restart_help(adapter, &workload));
+                let is_stale = adapter.is_stale(&workload);
                 let (own_restarts, workload) =
                     (adapter.own_restarts(&workload), Arc::new(workload));
-                let seen = Seen { workload, health, failure, condition, own_restarts, asked_at };
+                let seen =
+                    Seen { workload, health, failure, condition, own_restarts, is_stale, asked_at };
                 self.workloads.insert(seen.workload.id.clone(), seen);
             }
         }

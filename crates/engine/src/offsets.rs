@@ -14,7 +14,8 @@ use penstock_model::text::utc;
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 
-use crate::broker::{broker, check_reads_here, named_topics};
+use crate::broker::{broker, broker_of, check_sink, named_topics};
+use crate::proofs;
 use crate::session::Session;
 use crate::{Change, Engine};
 
@@ -103,7 +104,7 @@ impl Engine {
         let sink = self.known(session, name).await?.workload;
         let subscription =
             session.adapter().await?.subscription(&sink).ok_or_else(|| not_a_sink(name))?;
-        Ok(session.kafka()?.as_seen_by(&subscription))
+        Ok(broker_of(session, &sink).await?.as_seen_by(&subscription))
     }
 }
 
@@ -136,12 +137,23 @@ pub(crate) async fn request_offsets(
     session: &Session,
     workload: &Workload,
 ) -> Result<Vec<StoredOffset>> {
-    let offsets =
-        keeper(session).await?.request_offsets(workload, &session.cluster().await?).await?;
+    let cluster = session.cluster().await?;
+    let listing = keeper(session).await?.request_offsets(workload, &cluster);
+    let offsets = proofs::comparing(session, workload, listing).await?;
     if session.traits().lists_offsets_on_request {
         session.live().listings.insert(workload.id.clone(), (offsets.clone(), Timestamp::now()));
     }
     Ok(offsets)
+}
+
+/// A recovery works its new positions out from the broker's. Where the workers tell no cluster id,
+/// their own listing must agree with the broker before those are written.
+pub(crate) async fn check_before_skipping(session: &Session, sink: &Workload) -> Result<()> {
+    if session.traits().lists_offsets_on_request {
+        request_offsets(session, sink).await?;
+        broker_of(session, sink).await?;
+    }
+    Ok(())
 }
 
 async fn keeper(session: &Session) -> Result<&dyn KeepsOffsets> {
@@ -166,7 +178,7 @@ async fn from_broker(
     subscription: &Subscription,
 ) -> Result<SinkOffsets> {
     let (kafka, layout) = broker(session, named_topics(subscription)).await?;
-    check_reads_here(subscription, &layout)?;
+    check_sink(session, sink, subscription, &layout).await?;
     let subscriptions = [subscription];
     let (surveys, members) = tokio::join!(
         kafka.survey(&layout, &subscriptions),

@@ -11,6 +11,7 @@ use penstock_model::redact::Redactor;
 use penstock_model::workload::Workload;
 use penstock_model::{Code, Problem, Result};
 
+use crate::offsets::check_before_skipping;
 use crate::session::{AFTER_REFUSED_LOGIN, Backoff, Session};
 use crate::{Change, Engine};
 
@@ -127,7 +128,12 @@ impl Runner {
 
     /// Returns how long to wait before the next step.
     async fn send(&mut self, session: &Session, request: &Request) -> Result<Duration> {
-        let delivery = match session.check_writable().and(session.adapter().await) {
+        let ready = async {
+            session.check_writable()?;
+            self.check_positions(session, request).await?;
+            session.adapter().await
+        };
+        let delivery = match ready.await {
             Ok(adapter) => {
                 let cluster = session.cluster().await.unwrap_or_default();
                 self.operation.sending();
@@ -136,6 +142,7 @@ impl Runner {
                     self.workload.as_ref().ok_or_else(|| Problem::internal("nothing was seen"))?;
                 adapter.send(seen, request, &cluster).await
             }
+            Err(problem) if problem.code == Code::Unanswered => Delivery::TryAgain(problem),
             Err(problem) => Delivery::Refused(problem),
         };
         let pause = match &delivery {
@@ -146,6 +153,17 @@ impl Runner {
         session.live().listings.remove(&self.operation.workload);
         self.operation.delivered(delivery.masked(&self.redactor()), Timestamp::now());
         Ok(pause)
+    }
+
+    async fn check_positions(&self, session: &Session, request: &Request) -> Result<()> {
+        let is_recovery =
+            self.operation.procedure.as_ref().is_some_and(|it| it.recovery().is_some());
+        match (&self.workload, request) {
+            (Some(sink), Request::SetOffsets { .. }) if is_recovery => {
+                check_before_skipping(session, sink).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Returns how long to wait before the next step.

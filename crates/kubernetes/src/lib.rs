@@ -44,6 +44,9 @@ const CORE: Group = Group { product: "Kubernetes", name: "", versions: &["v1"] }
 pub const CONFIG_MAPS: Kind = Kind { group: &CORE, plural: "configmaps" };
 const BATCH: Group = Group { product: "Kubernetes", name: "batch", versions: &["v1"] };
 pub const JOBS: Kind = Kind { group: &BATCH, plural: "jobs" };
+const COORDINATION: Group =
+    Group { product: "Kubernetes", name: "coordination.k8s.io", versions: &["v1"] };
+pub const LEASES: Kind = Kind { group: &COORDINATION, plural: "leases" };
 const SERVICE_PROXIES: Kind = Kind { group: &CORE, plural: "services/proxy" };
 
 impl Kind {
@@ -91,6 +94,14 @@ impl Api {
         call.path.extend(label.map(|(key, name)| format!("?labelSelector={key}%3D{name}")));
         let list = self.link.send(call).await?;
         Ok(items(&list["items"]).map(|object| self.watches.note(kind, object.clone())).collect())
+    }
+
+    /// Those of this name in any namespace, which takes the right to list across the cluster.
+    pub async fn find_everywhere(&self, kind: Kind, name: &str) -> Result<Vec<Resource>> {
+        let root = format!("/apis/{}/{}", kind.group.name, self.version(kind).await?);
+        let path = format!("{root}/{}?fieldSelector=metadata.name%3D{name}", kind.plural);
+        let list = self.link.send(Call::new(Method::GET, path).needing("list", kind, "")).await?;
+        Ok(items(&list["items"]).cloned().map(Resource::new).collect())
     }
 
     /// Reads from a service that speaks HTTPS, through the API server.

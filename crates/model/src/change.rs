@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::stream::Turns;
-use crate::workload::{State, Workload};
+use crate::watch::auto_restart::Policy;
+use crate::workload::{Particulars, State, Workload};
 
 pub const PAUSED: &str = "Paused";
 pub const RESUMED: &str = "Resumed";
@@ -20,6 +21,9 @@ pub struct Baseline {
     /// Of a stream, whose partitions change one by one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turns: Option<Turns>,
+    /// The system's own auto-restart, which is no part of the config and so of its history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_restart: Option<Policy>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,6 +54,10 @@ impl Baseline {
             failed: now.failed_parts().next().is_some()
                 || (in_motion && earlier.is_some_and(|earlier| earlier.failed)),
             turns: now.stream().map(|it| Turns::of(it, earlier.and_then(|was| was.turns.as_ref()))),
+            auto_restart: match &now.particulars {
+                Particulars::Strimzi(connector) => Some(connector.restart_policy()),
+                _ => None,
+            },
         }
     }
 }
@@ -60,7 +68,23 @@ pub fn between(earlier: Option<&Baseline>, now: Option<&Workload>) -> Vec<Change
         return turns.changes_in(stream);
     }
     let now = now.map(|workload| Baseline::of(workload, earlier));
-    describe(earlier, now.as_ref()).into_iter().map(Change::from).collect()
+    let of_state = describe(earlier, now.as_ref());
+    let of_auto_restart = describe_auto_restart(earlier, now.as_ref());
+    of_state.into_iter().chain(of_auto_restart).map(Change::from).collect()
+}
+
+fn describe_auto_restart(
+    earlier: Option<&Baseline>,
+    now: Option<&Baseline>,
+) -> Option<&'static str> {
+    let was = earlier?.auto_restart?;
+    let is = now?.auto_restart?;
+    match (was.enabled, is.enabled) {
+        (false, true) => Some("Auto-restart turned on"),
+        (true, false) => Some("Auto-restart turned off"),
+        (true, true) if was != is => Some("Auto-restart limit changed"),
+        _ => None,
+    }
 }
 
 fn describe(earlier: Option<&Baseline>, now: Option<&Baseline>) -> Option<&'static str> {

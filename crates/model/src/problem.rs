@@ -32,6 +32,10 @@ pub enum Code {
     NoBroker,
     BrokerUnreachable,
     OtherCluster,
+    /// Nothing shows that the connection's broker is the one that the workers use.
+    UnprovenCluster,
+    /// A controller did not answer a request, which was taken back and can be made again.
+    Unanswered,
     ReadOnly,
     InvalidState,
     Busy,

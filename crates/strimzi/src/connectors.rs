@@ -2,11 +2,16 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
 use penstock_kubernetes::{Api, CONFIG_MAPS, Group, Kind, Manner};
 use penstock_model::kubernetes::{Name, Resource, is_name};
-use penstock_model::strimzi::{CLUSTER_LABEL, Connector, Setting};
+use penstock_model::strimzi::{
+    CLUSTER_LABEL, Connector, Operator, Release, Setting, is_overlooked,
+};
 use penstock_model::{Code, Result};
 use serde_json::Value;
+
+use crate::surroundings::Surroundings;
 
 /// Where both are served, only the older schema has both layouts of a `KafkaMirrorMaker2`.
 const STRIMZI: Group =
@@ -14,6 +19,7 @@ const STRIMZI: Group =
 const CONNECTORS: Kind = Kind { group: &STRIMZI, plural: "kafkaconnectors" };
 const MIRRORS: Kind = Kind { group: &STRIMZI, plural: "kafkamirrormaker2s" };
 const HOSTS: Kind = Kind { group: &STRIMZI, plural: "kafkaconnects" };
+pub const KAFKAS: Kind = Kind { group: &STRIMZI, plural: "kafkas" };
 
 const WANTED: [(Kind, &[&str]); 3] = [
     (CONNECTORS, &["patch", "delete"]),
@@ -35,26 +41,33 @@ pub fn name_of(connector: &Connector) -> Name<'_> {
 }
 
 /// With what could not be read.
-pub async fn all(api: &Api) -> Result<(Vec<Connector>, Vec<String>)> {
-    let takes_restart_arguments = is_recent(api).await?;
+pub async fn all(api: &Api, around: &Surroundings) -> Result<(Vec<Connector>, Vec<String>)> {
+    let release = Release::serving(&api.versions(CONNECTORS).await?);
     let (own, mirrors, hosts) =
         tokio::try_join!(api.watched(CONNECTORS), api.watched(MIRRORS), api.watched(HOSTS))?;
     let (resources, gaps) = own.with(mirrors)?;
-    let hosts: HashMap<_, _> =
-        hosts.resources.iter().map(|it| ((it.namespace(), it.name()), it)).collect();
-    let rights = api.rights_to(&resources, &WANTED).await;
+    let namespaces = resources.iter().map(Resource::namespace).collect();
+    let (rights, leases) =
+        tokio::join!(api.rights_to(&resources, &WANTED), around.leases(api, namespaces));
+    let mut by_name = HashMap::new();
+    for host in &hosts.resources {
+        let cluster_id = around.kafka_cluster_id(api, host).await;
+        by_name.insert((host.namespace(), host.name()), (host, cluster_id));
+    }
     let connectors = resources.iter().flat_map(|resource| {
-        let host = host_name(resource).and_then(|name| hosts.get(&(resource.namespace(), name)));
-        let rights = rights.get(resource.namespace()).cloned().unwrap_or_default();
-        Connector::all_in(
-            resource,
-            &Setting { host: host.copied().cloned(), rights, takes_restart_arguments },
-        )
+        let host = host_name(resource).and_then(|name| by_name.get(&(resource.namespace(), name)));
+        let setting = Setting {
+            host: host.map(|(host, _)| Resource::clone(host)),
+            kafka_cluster_id: host.and_then(|(_, cluster_id)| cluster_id.clone()),
+            rights: rights.get(resource.namespace()).cloned().unwrap_or_default(),
+            ..under_its_operator(api, resource, release, &leases)
+        };
+        Connector::all_in(resource, &setting)
     });
     Ok((connectors.collect(), gaps))
 }
 
-pub async fn one(api: &Api, id: &str) -> Result<Connector> {
+pub async fn one(api: &Api, around: &Surroundings, id: &str) -> Result<Connector> {
     let Name { namespace, name, holder } = Name::parse(id, &api.place)?;
     // Only MirrorMaker 2's connectors have names that no resource can.
     let resources = match holder {
@@ -70,8 +83,15 @@ pub async fn one(api: &Api, id: &str) -> Result<Connector> {
     let named = all.filter(|it| it.name == name).map(|it| (name_of(&it).id(&api.place), it));
     let mut connector = Name::only(id, named.collect())?;
     let host = async { api.get(HOSTS, namespace, host_name(&connector.resource)?).await.ok()? };
-    let (host, rights) = tokio::join!(host, api.rights(namespace, &WANTED));
-    connector.setting = Setting { host, rights, takes_restart_arguments: is_recent(api).await? };
+    let (host, rights, leases) =
+        tokio::join!(host, api.rights(namespace, &WANTED), around.leases(api, [namespace].into()));
+    let kafka_cluster_id = match &host {
+        Some(host) => around.kafka_cluster_id(api, host).await,
+        None => None,
+    };
+    let release = Release::serving(&api.versions(CONNECTORS).await?);
+    let setting = under_its_operator(api, &connector.resource, release, &leases);
+    connector.setting = Setting { host, kafka_cluster_id, rights, ..setting };
     Ok(connector)
 }
 
@@ -92,7 +112,18 @@ fn host_name(resource: &Resource) -> Option<&str> {
     resource.label(CLUSTER_LABEL).filter(|_| resource.kind() == "KafkaConnector")
 }
 
-/// Restart arguments came in 0.48, and `v1` in 0.49. Nothing that is readable tells 0.48 from 0.47.
-async fn is_recent(api: &Api) -> Result<bool> {
-    Ok(api.versions(CONNECTORS).await?.contains(&"v1"))
+fn under_its_operator(
+    api: &Api,
+    resource: &Resource,
+    release: Release,
+    leases: &[Resource],
+) -> Setting {
+    let now = Timestamp::now();
+    Setting {
+        release,
+        operator: Operator::of(resource, leases, now),
+        is_overlooked: is_overlooked(resource, now),
+        context: api.place.context.clone(),
+        ..Setting::default()
+    }
 }

@@ -4,6 +4,7 @@
 
 mod connectors;
 mod offsets;
+mod surroundings;
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -24,15 +25,17 @@ use penstock_model::workload::{Cluster, Fact, Health, Part, Role, Workload};
 use penstock_model::{Code, Problem, Result, connect, locked};
 
 use crate::connectors::{edit, kind_of, name_of};
+use crate::surroundings::Surroundings;
 
 pub struct Strimzi {
     api: Api,
+    around: Surroundings,
     gaps: Mutex<Vec<String>>,
 }
 
 impl Strimzi {
     pub fn new(place: &Kubernetes) -> Self {
-        Self { api: Api::new(place), gaps: Mutex::default() }
+        Self { api: Api::new(place), around: Surroundings::default(), gaps: Mutex::default() }
     }
 }
 
@@ -48,7 +51,7 @@ impl Adapter for Strimzi {
     }
 
     async fn workloads(&self) -> Result<Vec<Workload>> {
-        let (all, gaps) = connectors::all(&self.api).await?;
+        let (all, gaps) = connectors::all(&self.api, &self.around).await?;
         *locked(&self.gaps) = gaps;
         let ids = Name::ids(&all.iter().map(name_of).collect::<Vec<_>>(), &self.api.place);
         Ok(all.into_iter().zip(ids).map(|(connector, id)| connector.into_workload(id)).collect())
@@ -66,20 +69,22 @@ impl Adapter for Strimzi {
         if self.api.is_plain(typed) {
             return Ok(typed.to_owned());
         }
-        let (all, _) = connectors::all(&self.api).await?;
+        let (all, _) = connectors::all(&self.api, &self.around).await?;
         Name::resolve(typed, &all.iter().map(name_of).collect::<Vec<_>>(), &self.api.place)
     }
 
     async fn workload(&self, id: &str) -> Result<Workload> {
-        Ok(connectors::one(&self.api, id).await?.into_workload(id.to_owned()))
+        Ok(connectors::one(&self.api, &self.around, id).await?.into_workload(id.to_owned()))
     }
 
     async fn send(&self, connector: &Workload, request: &Request, _: &Cluster) -> Delivery {
         let (api, seen) = (&self.api, Connector::of(connector));
         match request {
             Request::ListOffsets => Delivery::Accepted,
-            Request::SetOffsets { offsets } => delivery(offsets::alter(api, seen, offsets).await),
-            Request::ResetOffsets => delivery(offsets::reset(api, seen).await),
+            Request::SetOffsets { offsets } => {
+                offsets::delivery(offsets::alter(api, seen, offsets).await)
+            }
+            Request::ResetOffsets => offsets::delivery(offsets::reset(api, seen).await),
             Request::Delete => delivery(api.delete(kind_of(seen), &seen.resource).await),
             _ => {
                 let unless_overtaken = |now: &Connector| match now.has_the_spec_of(seen) {
@@ -109,6 +114,10 @@ impl Adapter for Strimzi {
 
     fn health(&self, connector: &Workload) -> Health {
         strimzi::health(connector)
+    }
+
+    fn is_stale(&self, connector: &Workload) -> bool {
+        Connector::of(connector).is_stale()
     }
 
     fn facts(&self, connector: &Workload) -> Vec<Fact> {
@@ -152,7 +161,7 @@ impl Adapter for Strimzi {
     }
 
     fn subscription(&self, connector: &Workload) -> Option<Subscription> {
-        connect::subscription(connector)
+        strimzi::subscription(connector)
     }
 
     fn record_checks(&self, connector: &Workload, has_registry: bool) -> Option<Checks> {

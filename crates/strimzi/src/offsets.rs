@@ -5,15 +5,24 @@ use std::time::{Duration, Instant};
 use penstock_kubernetes::{Api, CONFIG_MAPS, Manner};
 use penstock_model::kubernetes::{Name, Resource, put};
 use penstock_model::offsets::{StoredOffset, parse_listing};
+use penstock_model::operation::Delivery;
 use penstock_model::strimzi::{Connector, OffsetsRequest};
 use penstock_model::{Code, Problem, Result, Stage};
 use serde_json::json;
 
 use crate::connectors::{edit, kind_of};
 
-/// The operator answers within a second, or not until its next full pass.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// The operator drops an event that has waited 10 s for its cluster's lock. A request cannot be
+/// nudged, so after this long it is taken back, and the operation makes it again.
+const PATIENCE: Duration = Duration::from_secs(15);
 const LOOK: Duration = Duration::from_millis(100);
+
+pub fn delivery(answer: Result<()>) -> Delivery {
+    match answer {
+        Err(why) if why.code == Code::Unanswered => Delivery::TryAgain(why),
+        answer => penstock_kubernetes::delivery(answer),
+    }
+}
 
 pub async fn list(api: &Api, connector: &Connector) -> Result<Vec<StoredOffset>> {
     ask(api, connector, OffsetsRequest::List).await?;
@@ -109,7 +118,9 @@ async fn await_answer(api: &Api, asked: Connector) -> Result<()> {
                 request.noun,
                 now.likely_reason()
             );
-            return Err(without_effect(Problem::new(Code::Timeout, message)));
+            // Asking again is of no use while nothing reads the resource.
+            let code = if now.neglect().is_some() { Code::Timeout } else { Code::Unanswered };
+            return Err(without_effect(Problem::new(code, message)));
         }
     }
 }

@@ -45,7 +45,10 @@ impl Fleet {
         // The list is made once, so that the server's own work is not what is measured.
         let list = json!(worker.script().connectors).to_string();
         worker.intercept(move |request, _| match request {
-            "GET /" => Some(Reply::Json(200, json!({ "version": "4.3.1" }))),
+            "GET /" => Some(Reply::Json(
+                200,
+                json!({ "version": "4.3.1", "kafka_cluster_id": penstock_lab::CLUSTER_ID }),
+            )),
             _ if request.starts_with("GET /connectors?") => {
                 Some(Reply::Raw(200, "application/json", list.clone()))
             }

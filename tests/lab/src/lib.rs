@@ -37,7 +37,7 @@ pub use crate::plugins::{debezium, mongo_sink};
 pub use crate::postgres::Postgres;
 pub use crate::registry::Registry;
 pub use crate::secured::Secured;
-pub use crate::servers::{Lab, free_port};
+pub use crate::servers::{CLUSTER_ID, Lab, free_port};
 
 /// How long anything in the lab may take. Two busy cores are slow, and nothing here measures speed.
 const PATIENCE: Duration = Duration::from_secs(120);

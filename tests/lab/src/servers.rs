@@ -13,7 +13,8 @@ use anyhow::{Context, Result, bail};
 use crate::leftovers::Created;
 use crate::{jars, plugins, slow_link, until};
 
-const CLUSTER_ID: &str = "cGVuc3RvY2stbGFiLTAwMQ";
+/// Every broker of the lab has this one.
+pub const CLUSTER_ID: &str = "cGVuc3RvY2stbGFiLTAwMQ";
 
 pub struct Lab {
     pub bootstrap: String,

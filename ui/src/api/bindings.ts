@@ -33,7 +33,11 @@ inherited: boolean,
 /**
  * Whether the system does the restarting. The next one is then not before `next_at`.
  */
-by_system: boolean, standing: RestartStanding, explanation: string,
+by_system: boolean,
+/**
+ * Whether that system is not looking at the workload, so that nothing restarts it.
+ */
+unattended: boolean, standing: RestartStanding, explanation: string,
 /**
  * Since it was last healthy for long enough.
  */
@@ -150,7 +154,7 @@ export type Cluster = { version: string | null, kafka_cluster_id: string | null,
 /**
  * What went wrong, for code to branch on. These names are public: add, never rename.
  */
-export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "not-permitted" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "throttled" | "rejected" | "unsupported" | "not-installed" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
+export type Code = "invalid-input" | "not-found" | "unreachable" | "timeout" | "tls" | "login-refused" | "forbidden" | "not-permitted" | "secret-missing" | "unexpected-reply" | "server-error" | "rebalancing" | "throttled" | "rejected" | "unsupported" | "not-installed" | "unaddressable-name" | "too-large" | "no-broker" | "broker-unreachable" | "other-cluster" | "unproven-cluster" | "unanswered" | "read-only" | "invalid-state" | "busy" | "stale" | "not-confirmed" | "storage" | "internal";
 
 export type CollectedReport = { id: string, not_collected: Array<ReportGap>, };
 
@@ -159,7 +163,11 @@ export type Colour = "red" | "amber" | "green" | "teal" | "blue" | "violet" | "g
 /**
  * One reason to look at a workload.
  */
-export type Concern = { kind: ConcernKind, severity: Severity, text: string, };
+export type Concern = { kind: ConcernKind, severity: Severity, text: string,
+/**
+ * A shell command that puts it right.
+ */
+command?: string, };
 
 /**
  * These names are public: add, never rename.

@@ -1,9 +1,17 @@
 import { printable } from "./format";
 
 const TAIL = 10;
+/** MirrorMaker 2's connectors all end alike, and differ in their clusters and their role. */
+const MIRRORING = /^(.+->.+)\.Mirror(Source|Checkpoint|Heartbeat)Connector(@.+)?$/;
+
+interface NameProps {
+  text: string;
+  /** Whether there is room for the words that all of MirrorMaker 2's names share. */
+  inFull?: boolean;
+}
 
 /** A name that is cut in the middle when space runs out: long ones often differ only at the end. */
-export function Name({ text: name }: { text: string }) {
+export function Name({ text: name, inFull }: NameProps) {
   const text = printable(name);
   const letters = Array.from(text);
   if (letters.length <= TAIL * 2)
@@ -12,10 +20,15 @@ export function Name({ text: name }: { text: string }) {
         {text}
       </span>
     );
+  const [, clusters, role, holder = ""] = MIRRORING.exec(text) ?? [];
+  const [head, tail] =
+    role && !inFull
+      ? [clusters, ` ${role}${holder}`]
+      : [letters.slice(0, -TAIL).join(""), letters.slice(-TAIL).join("")];
   return (
     <span className="long-name" title={text}>
-      <span className="clip">{letters.slice(0, -TAIL).join("")}</span>
-      <span>{letters.slice(-TAIL).join("")}</span>
+      <span className="clip">{head}</span>
+      <span>{tail}</span>
     </span>
   );
 }

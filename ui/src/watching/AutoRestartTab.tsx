@@ -9,7 +9,7 @@ import { count, span, time } from "../common/format";
 import { Table } from "../common/Table";
 import { useNow } from "../common/useNow";
 import { OperationState } from "../operations/History";
-import { described, PolicyDialog, WhoRestarts } from "./RestartPolicy";
+import { described, PolicyDialog, UNATTENDED, WhoRestarts } from "./RestartPolicy";
 
 interface TabProps {
   connection: ConnectionView;
@@ -47,6 +47,7 @@ export function AutoRestartTab({
                       name={name}
                       policy={now}
                       inherited={now.inherited}
+                      unattended={now.unattended}
                       warning={
                         detail.effects.find((it) => it.action === "set-auto-restart")?.warning
                       }
@@ -55,21 +56,11 @@ export function AutoRestartTab({
               }}
             />
           </div>
-          {now.enabled && <Standing now={now} />}
-          <WhoRestarts connection={connection} />
-          <h2>Schedule</h2>
-          <ol className="schedule row" aria-label="Schedule">
-            {now.waits.map((minutes, index) => (
-              <li key={index} aria-current={now.enabled && index === now.restarts}>
-                <small>Restart {index + 1}</small>
-                {minutes === 0 ? "At once" : `${minutes} min`}
-              </li>
-            ))}
-          </ol>
-          <p className="quiet">
-            Each wait counts from the restart before it, and is never over 60 minutes. The count
-            returns to 0 once the connector has stayed healthy for longer than its current wait.
-          </p>
+          {now.unattended ? (
+            <p role="status">{UNATTENDED}</p>
+          ) : (
+            <Outlook connection={connection} now={now} />
+          )}
           {!now.by_system && (
             <>
               <h2>Attempts</h2>
@@ -79,6 +70,28 @@ export function AutoRestartTab({
         </div>
       )}
     </DataState>
+  );
+}
+
+function Outlook({ connection, now }: { connection: ConnectionView; now: AutoRestart }) {
+  return (
+    <>
+      {now.enabled && <Standing now={now} />}
+      <WhoRestarts connection={connection} />
+      <h2>Schedule</h2>
+      <ol className="schedule row" aria-label="Schedule">
+        {now.waits.map((minutes, index) => (
+          <li key={index} aria-current={now.enabled && index === now.restarts}>
+            <small>Restart {index + 1}</small>
+            {minutes === 0 ? "At once" : `${minutes} min`}
+          </li>
+        ))}
+      </ol>
+      <p className="quiet">
+        Each wait counts from the restart before it, and is never over 60 minutes. The count returns
+        to 0 once the connector has stayed healthy for longer than its current wait.
+      </p>
+    </>
   );
 }
 

@@ -3,6 +3,7 @@ import "./watching.css";
 import type { Concern, Expiry, Severity, Status, WorkloadDetail } from "../api/bindings";
 import { CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
+import { capitalise } from "../common/format";
 import type { Command } from "../shell/commands";
 
 export const TONES = { note: "quiet", warning: "warn", alarm: "bad" } as const satisfies Record<
@@ -53,6 +54,11 @@ const ADVICE: Partial<Record<Concern["kind"], string>> = {
   "restarted-recently": "It may have failed again since the operator last looked.",
 };
 
+/** Whether this banner says why the states are unknown, so that no other has to. */
+export function explainsStaleness({ concerns }: WorkloadDetail): boolean {
+  return concerns.some(({ kind }) => kind === "not-reconciled" || kind === "host-not-ready");
+}
+
 interface WatchBannerProps {
   detail: WorkloadDetail;
   report: Command;
@@ -62,9 +68,11 @@ interface WatchBannerProps {
 /** What a workload's states do not show. A distant deadline of a failed sink is left to its summary. */
 export function WatchBanner({ detail, report, withdraw }: WatchBannerProps) {
   const signs = detail.concerns.filter(({ kind }) => kind in ADVICE);
-  const isWorthSaying = detail.expiry?.severity !== "note" || !detail.failing;
+  const isWorthSaying =
+    detail.expiry?.severity !== "note" || !(detail.failing || explainsStaleness(detail));
   const expiry = isWorthSaying && detail.expiry;
   if (signs.length === 0 && !expiry && !detail.maintenance) return null;
+  const note = explainsStaleness(detail) && detail.note;
   const severities = [...signs.map(({ severity }) => severity), expiry && expiry.severity];
   const worst = (["alarm", "warning"] as const).find((it) => severities.includes(it)) ?? "note";
   return (
@@ -75,6 +83,17 @@ export function WatchBanner({ detail, report, withdraw }: WatchBannerProps) {
             <b>{text}.</b> {ADVICE[kind]}
           </p>
         ))}
+        {note && <p>{capitalise(note)}.</p>}
+        {signs.map(
+          ({ command }) =>
+            command && (
+              <p key={command}>
+                To fix it, run:
+                <br />
+                <code className="wrap">{command}</code>
+              </p>
+            ),
+        )}
         {signs.some(({ kind }) => kind === "stuck") && (
           <div className="row">
             <CommandButton command={{ ...report, label: "Export a report for the case…" }} />

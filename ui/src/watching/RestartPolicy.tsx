@@ -19,6 +19,10 @@ export function described({ enabled, max_restarts, only_if_it_helps }: RestartPo
   return `On, ${limit}${only_if_it_helps ? ", only when a restart can help" : ""}`;
 }
 
+/** Takes the place of every promise of a restart. */
+export const UNATTENDED =
+  "The operator is not checking this connector, so nothing restarts it. This setting applies once the operator checks it again.";
+
 export function WhoRestarts({ connection }: { connection: ConnectionView }) {
   if (connection.traits.restarts_by_itself)
     return (
@@ -43,6 +47,7 @@ interface PolicyDialogProps {
   name: string | null;
   policy: RestartPolicy;
   inherited?: boolean;
+  unattended?: boolean;
   warning?: string | null;
 }
 
@@ -53,6 +58,7 @@ export function PolicyDialog({
   name,
   policy: saved,
   inherited,
+  unattended,
   warning,
 }: PolicyDialogProps) {
   const { restarts_by_itself } = connection.traits;
@@ -80,8 +86,9 @@ export function PolicyDialog({
     >
       <Target connection={connection} />
       <p>
-        Failed connectors and tasks are restarted at once, then after waits that grow from 2 to 60
-        minutes.
+        {unattended
+          ? UNATTENDED
+          : "Failed connectors and tasks are restarted at once, then after waits that grow from 2 to 60 minutes."}
         {name === null && " This applies to every connector that has no setting of its own."}
       </p>
       <Field label="Auto-restart">
@@ -107,7 +114,7 @@ export function PolicyDialog({
           )}
         </>
       )}
-      <WhoRestarts connection={connection} />
+      {!unattended && <WhoRestarts connection={connection} />}
       {warning && <Callout tone="warn">{warning}</Callout>}
     </Confirm>
   );

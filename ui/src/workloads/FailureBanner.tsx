@@ -6,6 +6,7 @@ import { Button, CommandButton } from "../common/Button";
 import { Callout } from "../common/DataState";
 import { capitalise, count } from "../common/format";
 import type { Command } from "../shell/commands";
+import { explainsStaleness } from "../watching/Concerns";
 import {
   BadRecordDetail,
   BadRecords,
@@ -42,7 +43,8 @@ export function FailureBanner({
   const search = useBadRecords(id, detail.name, aboutRecords?.headline);
   const place = search.found[0] ?? search.candidates[0];
   // A graph, or a table of partitions, says it better.
-  const note = detail.note && traits.uses_kafka && <p>{capitalise(detail.note)}.</p>;
+  const hasOwnNote = traits.uses_kafka && !explainsStaleness(detail);
+  const note = detail.note && hasOwnNote && <p>{capitalise(detail.note)}.</p>;
   const [first] = groups;
   if (!first)
     return (

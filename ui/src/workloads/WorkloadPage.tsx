@@ -78,7 +78,7 @@ export function WorkloadPage({ connection, name, tab, watched, from }: WorkloadP
         </button>
         <span className="quiet">/</span>
         <b className="row">
-          <Name text={name} />
+          <Name text={name} inFull />
         </b>
       </ConnectionBar>
       <div className={`fill ${detail.data?.freshness.stale ? "stale" : ""}`}>

@@ -1,8 +1,9 @@
 //! Tests a connection step by step, for each of its servers, and says which step fails.
 
 use futures_util::future::join_all;
-use penstock_kafka::Layout;
+use penstock_kafka::{Kafka, Layout};
 use penstock_model::connection::{Connection, Settings, System};
+use penstock_model::offsets::Host;
 use penstock_model::text::count;
 use penstock_model::workload::{Cluster, State};
 use penstock_model::{Code, Problem, Result, Stage};
@@ -10,7 +11,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Draft, Vault};
-use crate::{Engine, blocking, broker};
+use crate::{Engine, blocking, broker, proofs};
 
 /// The command line prints these as JSON, so their fields are public: add, never rename.
 #[derive(Debug, Clone, Serialize, TS)]
@@ -106,28 +107,54 @@ impl Engine {
             try_registry(&vault),
         );
         let (attempts, found): (Vec<_>, Vec<_>) = systems.into_iter().unzip();
-        let (mut clusters, blind_spots): (Vec<_>, Vec<_>) = found.into_iter().flatten().unzip();
+        let found: Vec<Found> = found.into_iter().flatten().collect();
+        let mut clusters: Vec<&Cluster> = found.iter().map(|it| &it.cluster).collect();
         clusters.retain(|cluster| cluster.kafka_cluster_id.is_some());
         clusters.dedup_by(|a, b| a.kafka_cluster_id == b.kafka_cluster_id);
         let mut warning = (clusters.len() > 1).then(|| {
             "The worker URLs belong to different clusters. Give each its own connection.".to_owned()
         });
-        let kafka = kafka.map(|(mut attempt, layout)| {
+        let same = match (&kafka, found.first()) {
+            (Some((_, Some((client, layout)))), Some(first)) => match clusters.first() {
+                Some(cluster) => Some(broker::check_same_cluster(cluster, layout)),
+                None if vault.connection.settings.system.traits().shows_workers => {
+                    Some(Err(proofs::id_withheld()))
+                }
+                None => check_hosts(client, layout, &first.hosts).await,
+            },
+            _ => None,
+        };
+        let kafka = kafka.map(|(mut attempt, _)| {
             // The broker works, so another cluster's id is a warning, not a failure.
-            if let Some((cluster, layout)) = clusters.first().zip(layout.as_ref()) {
-                let same = broker::check_same_cluster(cluster, layout);
-                attempt.steps.push(StepResult { step: Stage::ClusterId, ok: Some(same.is_ok()) });
+            if let Some(same) = same {
+                let is_known = !same.as_ref().is_err_and(|why| why.code == Code::UnprovenCluster);
+                let ok = is_known.then_some(same.is_ok());
+                attempt.steps.push(StepResult { step: Stage::ClusterId, ok });
                 warning = warning.take().or(same.err().map(|problem| problem.explained()));
             }
             Check::of(vec![attempt])
         });
-        let warning = warning.or(blind_spots.into_iter().flatten().next());
+        let warning = warning.or(found.into_iter().find_map(|it| it.blind_spot));
         Ok(TestResult { system: Check::of(attempts), kafka, schema_registry, warning })
     }
 }
 
-/// With the cluster, and what the login cannot see of it.
-async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster, Option<String>)>) {
+/// What a system that answers has told.
+struct Found {
+    cluster: Cluster,
+    /// The Connect clusters of its sinks, where it can hold several.
+    hosts: Vec<Host>,
+    /// What the login cannot see.
+    blind_spot: Option<String>,
+}
+
+/// `None` if there is no host to check.
+async fn check_hosts(kafka: &Kafka, layout: &Layout, hosts: &[Host]) -> Option<Result<()>> {
+    let checks = join_all(hosts.iter().map(|host| proofs::check_once(kafka, layout, host))).await;
+    (!checks.is_empty()).then(|| checks.into_iter().collect())
+}
+
+async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<Found>) {
     let (address, stages) = (system.address(), stages(system.has_tls(), &[]));
     let traits = system.traits();
     let settings = Settings { system, ..vault.connection.settings.clone() };
@@ -136,10 +163,15 @@ async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster,
     let result = async {
         let adapter = blocking(move || vault.adapter()).await?;
         let (cluster, workloads) = tokio::join!(adapter.cluster(), adapter.workloads());
-        Ok((workloads?, cluster?, adapter.gaps()))
+        let workloads = workloads?;
+        let mut hosts: Vec<Host> =
+            workloads.iter().filter_map(|sink| adapter.subscription(sink)?.host).collect();
+        hosts.sort_by_key(|host| (host.name.clone(), host.workers.is_empty()));
+        hosts.dedup_by_key(|host| host.name.clone());
+        Ok((workloads, cluster?, adapter.gaps(), hosts))
     };
     let result: Result<_> = result.await;
-    let summary = result.clone().map(|(workloads, cluster, _)| {
+    let summary = result.clone().map(|(workloads, cluster, ..)| {
         let all = count(workloads.len(), traits.noun);
         match cluster.version {
             Some(version) => format!("Version {version}, {all}"),
@@ -147,18 +179,18 @@ async fn try_system(vault: &Vault, system: System) -> (Attempt, Option<(Cluster,
             None => all,
         }
     });
-    let found = result.ok().map(|(workloads, cluster, gaps)| {
+    let found = result.ok().map(|(workloads, cluster, gaps, hosts)| {
         let mut running = workloads.iter().filter(|workload| *workload.state() == State::Running);
         let blind_spot = running.find_map(|workload| {
             let why = workload.hidden_parts.as_ref()?;
             Some(format!("The task health of “{}” is unknown: {why}.", workload.id))
         });
-        (cluster, gaps.into_iter().next().or(blind_spot))
+        Found { cluster, hosts, blind_spot: gaps.into_iter().next().or(blind_spot) }
     });
     (Attempt::new(address, stages, summary), found)
 }
 
-async fn try_kafka(vault: &Vault) -> Option<(Attempt, Option<Layout>)> {
+async fn try_kafka(vault: &Vault) -> Option<(Attempt, Option<(Kafka, Layout)>)> {
     let kafka = vault.kafka()?;
     let reach = async {
         let layout = kafka.layout(Some(Vec::new())).await?;
@@ -170,7 +202,8 @@ async fn try_kafka(vault: &Vault) -> Option<(Attempt, Option<Layout>)> {
         let id = layout.cluster_id.unwrap_or_else(|| "unknown".into());
         format!("{}, cluster id {id}", count(layout.advertised.len(), "broker"))
     });
-    Some((Attempt::new(bootstrap, stages(has_tls, &[Stage::Brokers]), summary), layout.ok()))
+    let attempt = Attempt::new(bootstrap, stages(has_tls, &[Stage::Brokers]), summary);
+    Some((attempt, layout.ok().map(|layout| (kafka, layout))))
 }
 
 async fn try_registry(vault: &Vault) -> Option<Check> {

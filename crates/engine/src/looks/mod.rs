@@ -14,7 +14,7 @@ use penstock_model::{Problem, Result};
 pub(crate) use self::records::{aborted_among, count_records, indexed_record};
 pub(crate) use self::second_phase::second_phase;
 use crate::Engine;
-use crate::broker::{broker, check_reads_here};
+use crate::broker::{broker, broker_of, check_sink};
 use crate::offsets::{group_positions, request_offsets, stored_offsets};
 use crate::recovery::save_ranges;
 use crate::session::Session;
@@ -28,13 +28,21 @@ impl Engine {
         &self,
         session: &Session,
         workload: Workload,
-        wants: Wants,
+        mut wants: Wants,
         may_write: bool,
     ) -> Look {
         let mut look = Look::from(workload);
         let sink = &look.workload;
         let mut problem = None;
         let mut note = |why: Problem| problem = Some(why);
+        // What is saved or counted is read through `kafka_for`, which has the same guard.
+        let reads_broker = (wants.positions && !wants.offsets)
+            || wants.letters.is_some()
+            || wants.second_phase.is_some();
+        if reads_broker && let Err(why) = broker_of(session, sink).await {
+            note(why);
+            wants = Wants { positions: false, letters: None, second_phase: None, ..wants };
+        }
         if wants.members {
             look.members = members(session, sink).await.ok().flatten();
         }
@@ -95,7 +103,7 @@ impl Engine {
 async fn members(session: &Session, sink: &Workload) -> Result<Option<Vec<Member>>> {
     let Some(subscription) = session.adapter().await?.subscription(sink) else { return Ok(None) };
     let (kafka, layout) = broker(session, Some(Vec::new())).await?;
-    check_reads_here(&subscription, &layout)?;
+    check_sink(session, sink, &subscription, &layout).await?;
     let group = vec![subscription.group];
     let members = kafka.members(group.clone()).await?.pop().transpose()?.unwrap_or_default();
     if !members.is_empty() {

@@ -18,6 +18,7 @@ use super::{
     ConfigChange, Evidence, Failure, Gap, PartLine, PastOperation, Report, ReportRequest, Section,
     Subject, Versions,
 };
+use crate::broker::broker_of;
 use crate::gate::AT_ONCE;
 use crate::session::Session;
 use crate::workloads::PartView;
@@ -302,7 +303,8 @@ impl Engine {
             let mut evidence =
                 Evidence { id, bad: reason.is_some(), reason: None, key: None, value: None };
             if ground.payloads
-                && let Some(record) = ground.session.kafka()?.record(&evidence.id).await?
+                && let Some(record) =
+                    broker_of(ground.session, sink).await?.record(&evidence.id).await?
             {
                 let (decoder, at) = (ground.session.decoder().await?, evidence.id.at.clone());
                 let decoder = decoder.of_topic(&at.topic);

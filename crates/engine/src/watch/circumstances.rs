@@ -66,6 +66,9 @@ impl Engine {
 impl Circumstances {
     pub fn standing(&self, seen: &Seen, live: &Live) -> Standing {
         if let Some((policy, attempts)) = &seen.own_restarts {
+            if policy.enabled && seen.is_stale {
+                return Standing::Stale;
+            }
             return Standing::delegated(policy, attempts, seen.failure.is_some());
         }
         let name = &seen.workload.id;

@@ -50,10 +50,11 @@ impl Engine {
         for name in &names {
             workloads.push(Arc::clone(&self.known(&session, name).await?.workload));
         }
-        let sinks = match survey(&session, &workloads).await? {
-            (sinks, Some(problem)) if sinks.is_empty() => return Err(problem),
-            (sinks, _) => sinks,
-        };
+        let (sinks, problem) = survey(&session, &workloads).await?;
+        let unproven = names.iter().find_map(|name| session.live().unproven.get(name).cloned());
+        if let Some(problem) = problem.or(unproven).filter(|_| sinks.is_empty()) {
+            return Err(problem);
+        }
         self.recall_vitals(&session)?;
         let forecasts = self.forecasts(&session, &Vec::from_iter(&sinks)).await?;
         let expiry = |(workload, forecast)| Expiry::new(workload, forecast, stopping);

@@ -214,7 +214,7 @@ impl Engine {
             );
         }
         let no_broker = session.kafka().err().filter(|_| session.traits().uses_kafka);
-        let blind_spot = no_broker.or_else(|| live.lag_problem.clone());
+        let blind_spot = no_broker.or_else(|| live.any_lag_problem());
         overview.connections.push(Coverage {
             connection: session.id().to_owned(),
             workloads: live.listed_at.map(|_| live.workloads.len()),

@@ -26,6 +26,8 @@ pub struct AutoRestart {
     pub inherited: bool,
     /// Whether the system does the restarting. The next one is then not before `next_at`.
     pub by_system: bool,
+    /// Whether that system is not looking at the workload, so that nothing restarts it.
+    pub unattended: bool,
     pub standing: Standing,
     pub explanation: &'static str,
     /// Since it was last healthy for long enough.
@@ -54,6 +56,7 @@ impl Engine {
         Ok(AutoRestart {
             policy,
             by_system,
+            unattended: by_system && seen.is_stale,
             inherited: !by_system && !around.restarts.policies.contains_key(&name),
             standing,
             explanation: standing.explained(),

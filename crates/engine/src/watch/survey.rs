@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt as _, stream};
-use penstock_kafka::Positions;
+use penstock_kafka::{Layout, Positions};
 use penstock_model::offsets::{Lag, PartitionOffsets, Subscription};
 use penstock_model::workload::{Role, Workload};
 use penstock_model::{Problem, Result};
@@ -12,6 +12,7 @@ use penstock_model::{Problem, Result};
 use crate::broker::{broker, check_reads_here, named_topics};
 use crate::gate::AT_ONCE;
 use crate::offsets::{FALLBACK_PATIENCE, system_positions};
+use crate::proofs;
 use crate::session::Session;
 use crate::{Change, Engine};
 
@@ -85,6 +86,7 @@ pub(crate) async fn survey(
     let only = if let [(_, only)] = &sinks[..] { named_topics(only) } else { None };
     let (kafka, layout) = broker(session, only).await?;
     sinks.retain(|(_, subscription)| check_reads_here(subscription, &layout).is_ok());
+    let sinks = only_proven(session, &layout, sinks).await;
     let subscriptions: Vec<_> = sinks.iter().map(|(_, subscription)| subscription).collect();
     let surveys = kafka.survey(&layout, &subscriptions).await?;
     let problem = surveys.iter().find_map(|survey| survey.as_ref().err().cloned());
@@ -93,6 +95,29 @@ pub(crate) async fn survey(
             Some(completed(session, Arc::clone(workload), subscription, survey.ok()?.partitions))
         });
     Ok((stream::iter(Vec::from_iter(answered)).buffered(AT_ONCE).collect().await, problem))
+}
+
+/// The reason for each sink that is left out is kept, and what was concluded about it is dropped.
+async fn only_proven<'a>(
+    session: &Session,
+    layout: &Layout,
+    sinks: Vec<(&'a Arc<Workload>, Subscription)>,
+) -> Vec<(&'a Arc<Workload>, Subscription)> {
+    let pairs: Vec<(&Workload, &Subscription)> =
+        sinks.iter().map(|(sink, subscription)| (sink.as_ref(), subscription)).collect();
+    let checks = proofs::check_each(session, layout, &pairs).await;
+    let mut live = session.live();
+    let mut proven = Vec::new();
+    for ((sink, subscription), check) in sinks.into_iter().zip(checks) {
+        if let Err(why) = check {
+            live.watched.forget(&sink.id);
+            live.unproven.insert(sink.id.clone(), why);
+        } else {
+            live.unproven.remove(&sink.id);
+            proven.push((sink, subscription));
+        }
+    }
+    proven
 }
 
 async fn completed(

@@ -62,6 +62,14 @@ impl Watched {
         is_read
     }
 
+    /// For a sink whose figures may have been those of another cluster's group.
+    pub(super) fn forget(&mut self, name: &str) {
+        self.signs.remove(name);
+        self.forecasts.remove(name);
+        self.vitals.sinks.remove(name);
+        self.trails.totals.remove(name);
+    }
+
     /// A resume ends the countdown at once, before the next survey.
     pub fn forecast(&self, seen: &Seen) -> Option<&Forecast> {
         let name = &seen.workload.id;

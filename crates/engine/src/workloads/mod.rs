@@ -152,7 +152,7 @@ impl Engine {
             gaps: [live.gaps.clone(), self.unreadable()].concat(),
             workers: parts.filter_map(|part| part.worker.as_ref()).collect::<BTreeSet<_>>().len(),
             freshness: freshness(&live, live.listed_at),
-            lag_problem: live.lag_problem.clone(),
+            lag_problem: live.any_lag_problem(),
         })
     }
 
@@ -170,7 +170,10 @@ impl Engine {
                 id: part.id.clone(),
                 label: adapter.part_label(&part.id),
                 state: part.state.to_string(),
-                status: Status::of(&part.state),
+                status: match Status::of(&part.state) {
+                    Status::Running if seen.is_stale => Status::Unknown,
+                    status => status,
+                },
                 worker: part.worker.clone(),
                 headline: headline(&seen.workload, part, diagnosis.as_ref()),
                 diagnosis,
@@ -203,7 +206,11 @@ impl Engine {
             own,
             tasks,
             config,
-            lag_problem: live.lag_problem.clone(),
+            lag_problem: live
+                .lag_problem
+                .as_ref()
+                .or(live.unproven.get(&seen.workload.id))
+                .cloned(),
             freshness: freshness(&live, Some(seen.asked_at)),
         })
     }

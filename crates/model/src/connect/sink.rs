@@ -39,6 +39,7 @@ pub fn subscription(connector: &Workload) -> Option<Subscription> {
         has_isolation_level: isolation_level.is_some(),
         brokers: setting(BROKERS).map(|brokers| (BROKERS, brokers.to_owned())),
         worker_brokers: None,
+        host: None,
     })
 }
 

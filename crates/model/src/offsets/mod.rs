@@ -2,6 +2,7 @@
 
 mod edit;
 mod file;
+mod host;
 mod members;
 mod range;
 mod start;
@@ -17,6 +18,7 @@ use ts_rs::TS;
 
 pub use self::edit::{Shift, ShiftTotals};
 pub use self::file::{parse_listing, parse_offsets};
+pub use self::host::{Comparison, Host};
 pub use self::members::{Member, absent_task_notes, assign_tasks};
 pub use self::range::OffsetRange;
 pub use self::start::Start;
@@ -154,6 +156,8 @@ pub struct Subscription {
     pub brokers: Option<(&'static str, String)>,
     /// The brokers that its workers use, where each workload has workers of its own.
     pub worker_brokers: Option<String>,
+    /// Its Connect cluster, where one connection can hold several.
+    pub host: Option<Host>,
     /// How many records of a partition it may gather before it commits any.
     pub buffers_records: i64,
     /// How long it may hold records before it commits them.

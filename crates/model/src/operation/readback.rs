@@ -1,6 +1,7 @@
 //! Judges the requests that write data, not states: what was written must be read back.
 
 use super::{Failure, Judgement, Look, Outcome, Phase, Request, Step, Verdict};
+use crate::Code;
 use crate::configs::Difference;
 use crate::offsets::StoredOffset;
 
@@ -59,8 +60,11 @@ pub fn judge(step: &Step, look: &Look) -> Option<Judgement> {
 }
 
 fn listed(look: &Look) -> Judgement {
+    let not_listed = |message: &String| Failure::unchanged("NotListed", message.clone());
     let verdict = match &look.problem {
-        Some(problem) => Verdict::Failed(Failure::unchanged("NotListed", problem.message.clone())),
+        // The next look asks again.
+        Some(why) if why.code == Code::Unanswered => Verdict::Waiting(not_listed(&why.message)),
+        Some(why) => Verdict::Failed(not_listed(&why.message)),
         None => Verdict::Reached { note: None },
     };
     Judgement::at_once(verdict, "Listing the offsets")

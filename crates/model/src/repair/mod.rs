@@ -321,12 +321,18 @@ impl Procedure {
     ) -> Result<Option<Move>, Failure> {
         let blind_since = self.blind_since.take().unwrap_or(now);
         let why = look.problem.as_ref().map_or_else(String::new, |why| why.message.clone());
+        let patience = match &look.problem {
+            Some(why) if why.code == crate::Code::Unanswered => {
+                SignedDuration::from_secs(self.step_seconds.into())
+            }
+            _ => BLIND_PATIENCE,
+        };
         match turn {
             Turn::Wait(text) => Ok(Some(Move::Wait(text))),
             Turn::Do(steps) => Ok(Some(Move::Do(steps))),
             Turn::Done => Ok(None),
             Turn::Failed(failure) => Err(failure),
-            Turn::Blind if now.duration_since(blind_since) < BLIND_PATIENCE => {
+            Turn::Blind if now.duration_since(blind_since) < patience => {
                 self.blind_since = Some(blind_since);
                 Ok(Some(Move::Wait(format!("{why} Still checking").trim_start().to_owned())))
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Connector, OffsetsRequest};
+use super::{Connector, OffsetsRequest, Release};
 use crate::action::{Action, Effect, Order};
 use crate::configs::Difference;
 use crate::connect::{self, needs_a_preview};
@@ -44,6 +44,13 @@ pub fn check(action: Action, connector: &Workload) -> Result<()> {
         (_, Some(obstacle)) => {
             refuse(connector.redactor().text(&format!("Its state is unknown. {obstacle}")))
         }
+        (Action::Stop | Action::AlterOffsets, None)
+            if *state == State::Failed && it.setting.release != Release::OnlyV1 =>
+        {
+            let message = "Strimzi before 1.1 cannot stop a connector that has failed.";
+            Err(Problem::new(Code::InvalidState, message)
+                .remedy("Fix its config or restart it first, or upgrade the operator."))
+        }
         (Action::ListOffsets, None) if *state != State::Starting => Ok(()),
         (_, None) => connect::check(action, connector, &Cluster::default()),
     }
@@ -78,7 +85,12 @@ fn check_rights(action: Action, it: &Connector) -> Result<()> {
 
 pub fn effect(action: Action, connector: &Workload) -> Effect {
     let it = Connector::of(connector);
+    let is_applied_by_the_operator = !matches!(action, Action::Delete | Action::Withdraw);
+    let neglect = it.neglect().filter(|_| is_applied_by_the_operator);
     let text = match action {
+        _ if neglect.is_some() => "The change is only written to the resource. It has no effect \
+            until the operator reconciles the connector again."
+            .to_owned(),
         Action::Delete => {
             "The KafkaConnector is deleted, and the operator then removes the connector. \
             Its offsets and topics stay, and Penstock keeps its config history, masked."
@@ -103,7 +115,8 @@ pub fn effect(action: Action, connector: &Workload) -> Effect {
         true => it.resource.keeper_warning(),
         false => connect::effect(action, connector).warning,
     };
-    Effect::new(action, text, warning)
+    let warnings: Vec<String> = neglect.into_iter().chain(warning).collect();
+    Effect::new(action, text, (!warnings.is_empty()).then(|| warnings.join(" ")))
 }
 
 /// Kafka Connect's plan, with a way to take each request back.
@@ -135,7 +148,7 @@ pub fn plan(order: &Order, connector: &Workload) -> Result<Plan> {
     let order = Order { timeout_seconds: Some(seconds), ..order.clone() };
     let mut plan = connect::plan(&order, connector, &Cluster::default())?;
     if let Some(Request::Restart { targets, .. }) = plan.steps.first().map(|step| &step.request)
-        && !it.setting.takes_restart_arguments
+        && it.setting.release == Release::BeforeV1
     {
         let alone = |part: &String| Step {
             title: Some(format!("Restarting: {}", connect::part_label(part))),

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Connector;
 use super::requests::{
     OFFSETS, OFFSETS_OF, RESTART, RESTART_MIRROR, RESTART_MIRROR_TASK, RESTART_TASK,
 };
+use super::{Connector, PLUGIN_VERSION, Release};
 use crate::configs::Difference;
 use crate::connect::{CLASS, CONNECTOR, NAME, TASKS};
 use crate::kubernetes::put;
 use crate::operation::Request;
-use crate::workload::State;
 use crate::{Code, Problem, Result};
 
 /// Any write makes the operator read Connect's status again. This one changes nothing else.
@@ -21,7 +20,7 @@ pub const REFRESH: &str = "penstock/refresh";
 /// Marks a request about offsets as ours, and holds the spec's own value of the field that it borrows.
 const BORROWED: &str = "penstock/offsets-request";
 
-const ANNOTATIONS: &str = "/metadata/annotations";
+pub(super) const ANNOTATIONS: &str = "/metadata/annotations";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OffsetsRequest {
@@ -213,12 +212,6 @@ impl Connector {
         put(object, ANNOTATIONS, key, json!(value));
     }
 
-    /// The operator warns of a spec with both `state` and `pause`.
-    fn put_state(&self, object: &mut Value, state: &State) {
-        put(object, &self.place, "state", json!(state.as_str().to_lowercase()));
-        put(object, &self.place, "pause", Value::Null);
-    }
-
     fn put_settings(
         &self,
         object: &mut Value,
@@ -244,6 +237,10 @@ impl Connector {
                         ))
                     })?;
                     put(object, &self.place, "tasksMax", json!(tasks));
+                    put(object, &config, key, Value::Null);
+                }
+                (PLUGIN_VERSION, _) if self.setting.release != Release::BeforeV1 => {
+                    put(object, &self.place, "version", json!(value));
                     put(object, &config, key, Value::Null);
                 }
                 _ => put(object, &config, key, self.typed_as_before(key, value.as_deref())),

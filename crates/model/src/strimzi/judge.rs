@@ -11,6 +11,8 @@ use crate::workload::{State, Workload};
 
 /// An error that lasts less long may be from before the change.
 const ERROR_STANDS: SignedDuration = SignedDuration::from_secs(3);
+/// From 1.1 the operator stops a failed connector at its next reconcile, which a nudge brings on.
+const STOP_TAKES_AT_MOST: SignedDuration = SignedDuration::from_secs(20);
 
 pub fn judge(step: &Step, before: &Observation, connector: &Workload) -> Judgement {
     let (it, state) = (Connector::of(connector), connector.state());
@@ -18,7 +20,7 @@ pub fn judge(step: &Step, before: &Observation, connector: &Workload) -> Judgeme
     let masked = |text: String| connector.redactor().text(&text);
     let obstacle = it.obstacle().map(masked);
     let waiting = |summary: &str| match &obstacle {
-        Some(obstacle) if it.resource.is_observed() || obstacle.contains("suspended") => {
+        Some(obstacle) if it.resource.is_observed() || it.is_suspended() => {
             refusing(step, obstacle)
         }
         _ => unanswered(step, summary, &masked(it.likely_reason())),
@@ -36,6 +38,9 @@ pub fn judge(step: &Step, before: &Observation, connector: &Workload) -> Judgeme
                     changed_outside(&it.resource, "its state", &desired.as_str().to_lowercase())
                 }
                 Verdict::Waiting(_) if !it.resource.is_observed() => waiting(UNREAD),
+                Verdict::Waiting(_) if desired == State::Stopped && *state == State::Failed => {
+                    stop_ignored(step)
+                }
                 Verdict::Waiting(_) if !has_started => waiting(&by_state.summary),
                 _ => by_state,
             }
@@ -71,6 +76,14 @@ pub fn judge(step: &Step, before: &Observation, connector: &Workload) -> Judgeme
         }
         _ => by_state,
     }
+}
+
+/// Nothing that is readable tells 1.0 from 1.1.
+fn stop_ignored(step: &Step) -> Judgement {
+    let why = "The operator is probably older than Strimzi 1.1, and ignores a stop while the \
+        connector has failed. It would stop the connector as soon as that runs again.";
+    let summary = "Waiting for the operator to stop the failed connector".to_owned();
+    Judgement { summary, hold: STOP_TAKES_AT_MOST, ..refusing(step, why) }
 }
 
 /// Kubernetes accepts a config that Connect rejects.

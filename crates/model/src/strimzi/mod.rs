@@ -6,7 +6,11 @@
 mod actions;
 mod edits;
 mod judge;
+mod obstacles;
 mod requests;
+mod setting;
+mod sinks;
+mod states;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -19,14 +23,19 @@ pub use self::actions::{ACTIONS, check, effect, plan};
 pub use self::edits::{OffsetsRequest, REFRESH};
 pub use self::judge::judge;
 pub use self::requests::Standing;
-pub use self::status::{facts, health, log_place, own_restarts, with_worker_converters};
+pub use self::setting::{LEASE, Operator, Release, Setting, is_overlooked};
+pub use self::sinks::{kafka_cluster_id, kafka_namespaces, subscription, with_worker_converters};
+pub use self::status::{facts, health, log_place, own_restarts};
 use crate::connect::{self, CLASS, CONNECTOR, NAME, TASKS};
-use crate::kubernetes::{Resource, Rights, as_text, items};
+use crate::kubernetes::{Resource, as_text, items};
 use crate::trace::Trace;
 use crate::workload::{Config, Part, Particulars, Role, State, Workload};
 
 /// The label by which a `KafkaConnector` names its `KafkaConnect`.
 pub const CLUSTER_LABEL: &str = "strimzi.io/cluster";
+
+/// From 0.49 the spec has a field for it, and from 0.50 the operator ignores it in the config.
+const PLUGIN_VERSION: &str = "connector.plugin.version";
 
 /// MirrorMaker 2's connectors: the field of a mirror that holds each, and its class.
 const MIRRORING: [(&str, &str); 3] = [
@@ -43,16 +52,6 @@ pub struct Connector {
     /// Where in the resource its spec is, as a JSON pointer.
     place: String,
     pub setting: Setting,
-}
-
-/// What surrounds a connector's resource.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Setting {
-    /// Its `KafkaConnect`, if that could be read. A `KafkaMirrorMaker2` has none.
-    pub host: Option<Resource>,
-    pub rights: Rights,
-    /// Whether the operator is known to be recent enough to restart tasks with their connector.
-    pub takes_restart_arguments: bool,
 }
 
 impl Connector {
@@ -148,20 +147,14 @@ impl Connector {
             (NAME, Some(self.name.clone())),
             (CLASS, class),
             (TASKS, spec["tasksMax"].as_u64().map(|tasks| tasks.to_string())),
+            (PLUGIN_VERSION, spec["version"].as_str().map(str::to_owned)),
         ];
         let beside = beside.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let inside = spec["config"].as_object().into_iter().flatten();
-        let inside = inside.filter(|(_, value)| !value.is_null());
+        let is_ignored =
+            |key: &str| key == PLUGIN_VERSION && self.setting.release == Release::OnlyV1;
+        let inside = inside.filter(|(key, value)| !value.is_null() && !is_ignored(key));
         inside.map(|(key, value)| (key.clone(), as_text(value))).chain(beside).collect()
-    }
-
-    /// The state that the resource asks for. The older `pause` counts only without `state`.
-    fn desired(&self) -> State {
-        match (self.spec()["state"].as_str(), self.spec()["pause"].as_bool()) {
-            (Some(state), _) => State::from(state.to_uppercase()),
-            (None, Some(true)) => State::Paused,
-            (None, _) => State::Running,
-        }
     }
 }
 

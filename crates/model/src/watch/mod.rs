@@ -60,11 +60,15 @@ pub struct Concern {
     pub kind: ConcernKind,
     pub severity: Severity,
     pub text: String,
+    /// A shell command that puts it right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub command: Option<String>,
 }
 
 impl Concern {
     pub fn new(kind: ConcernKind, severity: Severity, text: impl Into<String>) -> Self {
-        Self { kind, severity, text: text.into() }
+        Self { kind, severity, text: text.into(), command: None }
     }
 }
 

@@ -22,6 +22,7 @@ import org.apache.kafka.connect.sink.SinkRecord;
  *
  * <ul>
  *   <li>{@code fail.task}: this task fails as it starts, while {@code fail.while.file} exists or is unset.
+ *   <li>{@code fail.connector}: the connector itself fails as it starts.
  *   <li>{@code block.while.file}: {@code put} does not return while this file exists, so the task
  *       cannot pause. It creates {@code FILE.entered} once it is blocked.
  *   <li>{@code output.file}: each value that is delivered becomes a line of this file.
@@ -36,6 +37,14 @@ public final class LabSinkConnector extends StandInConnector {
   @Override
   public Class<Task> taskClass() {
     return Task.class;
+  }
+
+  @Override
+  public void start(Map<String, String> config) {
+    if (config.containsKey("fail.connector")) {
+      throw new IllegalStateException("The connector cannot start");
+    }
+    super.start(config);
   }
 
   @Override

@@ -118,6 +118,7 @@ impl Namespace {
     fn api_version(&self, kind: &str) -> String {
         match kind {
             "ConfigMap" => "v1".to_owned(),
+            "Lease" => "coordination.k8s.io/v1".to_owned(),
             "Role" | "RoleBinding" => "rbac.authorization.k8s.io/v1".to_owned(),
             _ if kind.starts_with("Kafka") => format!("kafka.strimzi.io/{}", self.strimzi),
             _ => "numaflow.numaproj.io/v1alpha1".to_owned(),

@@ -3,18 +3,20 @@
 //! As the real one does, it reconciles a resource after any write to it, its own included, reads
 //! Connect's status at once, and otherwise does not look again for two minutes.
 
+mod cluster;
 mod reconcile;
 pub mod sandbox;
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::FutureExt as _;
 use futures_util::future::select;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::runtime::Builder;
@@ -27,7 +29,11 @@ pub const CONNECTOR: &str = "KafkaConnector";
 pub const MIRROR_MAKER: &str = "KafkaMirrorMaker2";
 /// The name of the one `KafkaConnect`.
 pub const HOST: &str = "connect";
+/// The name of the one `Kafka`.
+pub const KAFKA: &str = "main";
+pub const LEASE: &str = "strimzi-cluster-operator";
 
+const LEASE_RENEWED_EVERY: Duration = Duration::from_secs(2);
 const FULL_PASS: Duration = Duration::from_secs(120);
 
 /// For one namespace. It stops when it is dropped.
@@ -40,31 +46,23 @@ struct Shared {
     namespace: Namespace,
     lab: Lab,
     is_down: AtomicBool,
+    is_1_0: AtomicBool,
     restarts: AtomicUsize,
+    /// The requests about offsets whose next event is dropped.
+    to_drop: Mutex<Vec<&'static str>>,
 }
 
 impl Operator {
     pub async fn start(namespace: &Namespace, lab: &Lab) -> Result<Self> {
-        let mut spec = json!({ "replicas": 1, "bootstrapServers": lab.bootstrap });
-        let converter = "org.apache.kafka.connect.storage.StringConverter";
-        spec["config"] = json!({ "key.converter": converter, "value.converter": converter });
-        if namespace.strimzi == "v1" {
-            add_storage(&mut spec);
-        }
-        let metadata = json!({ "annotations": { "strimzi.io/use-connector-resources": "true" } });
-        namespace
-            .create("KafkaConnect", HOST, json!({ "metadata": metadata, "spec": spec }))
-            .await?;
-        namespace
-            .set_status(
-                "KafkaConnect",
-                HOST,
-                json!({ "conditions": [{ "type": "Ready", "status": "True" }] }),
-            )
-            .await?;
-        let (is_down, restarts) = Default::default();
-        let shared =
-            Arc::new(Shared { namespace: namespace.clone(), lab: lab.handle(), is_down, restarts });
+        cluster::create(namespace).await?;
+        let shared = Arc::new(Shared {
+            namespace: namespace.clone(),
+            lab: lab.handle(),
+            is_down: AtomicBool::default(),
+            is_1_0: AtomicBool::default(),
+            restarts: AtomicUsize::default(),
+            to_drop: Mutex::default(),
+        });
         // The worker's calls make futures that cannot move between threads.
         let (runtime, (stop, stopped)) =
             (Builder::new_current_thread().enable_all().build()?, oneshot::channel());
@@ -77,6 +75,38 @@ impl Operator {
     pub async fn set_down(&self, is_down: bool) {
         self.shared.is_down.store(is_down, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(if is_down { 500 } else { 0 })).await;
+    }
+
+    /// Leaves everything as an operator does that went down ten minutes ago.
+    pub async fn die(&self) -> Result<()> {
+        self.set_down(true).await;
+        let namespace = &self.shared.namespace;
+        let then = Timestamp::now() - SignedDuration::from_mins(10);
+        let all = [namespace.list(CONNECTOR).await?, namespace.list(MIRROR_MAKER).await?];
+        for mut resource in all.concat() {
+            let mut status = resource["status"].take();
+            for condition in status["conditions"].as_array_mut().into_iter().flatten() {
+                condition["lastTransitionTime"] = json!(then);
+            }
+            let kind = resource["kind"].as_str().unwrap_or_default();
+            let name = resource["metadata"]["name"].as_str().unwrap_or_default();
+            namespace.set_status(kind, name, status).await?;
+        }
+        namespace.patch("Lease", LEASE, cluster::lease(then)).await.map(drop)
+    }
+
+    /// Strimzi 1.0 serves only `v1`, as later releases do, but leaves a failed connector alone.
+    pub fn become_1_0(&self) {
+        self.shared.is_1_0.store(true, Ordering::SeqCst);
+    }
+
+    /// The real one drops an event that has waited 10 s for the lock of its `KafkaConnect`.
+    pub fn drop_next_events_of(&self, requests: &[&'static str]) {
+        self.shared.to_drop.lock().unwrap_or_else(PoisonError::into_inner).extend(requests);
+    }
+
+    pub fn has_events_to_drop(&self) -> bool {
+        !self.shared.to_drop.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
     }
 
     /// How many restarts it has asked Connect for.
@@ -125,7 +155,7 @@ impl Operator {
         let mut spec = json!({ "replicas": 1 });
         if namespace.strimzi == "v1" {
             (mirror["source"], spec["target"]) = (cluster(source), cluster(target));
-            add_storage(&mut spec["target"]);
+            cluster::add_storage(&mut spec["target"]);
         } else {
             (mirror["sourceCluster"], mirror["targetCluster"]) = (json!(source), json!(target));
             mirror["heartbeatConnector"] =
@@ -160,14 +190,24 @@ impl Operator {
     }
 }
 
-fn add_storage(spec: &mut Value) {
-    for field in ["groupId", "configStorageTopic", "statusStorageTopic", "offsetStorageTopic"] {
-        spec[field] = json!(field.to_lowercase());
-    }
-}
-
 impl Shared {
     async fn run(self: Arc<Self>) {
+        tokio::join!(self.keep_reconciling(), self.keep_the_lease());
+    }
+
+    async fn keep_the_lease(&self) {
+        loop {
+            tokio::time::sleep(LEASE_RENEWED_EVERY).await;
+            let renewed = cluster::lease(Timestamp::now());
+            if !self.is_down.load(Ordering::SeqCst)
+                && let Err(error) = self.namespace.patch("Lease", LEASE, renewed).await
+            {
+                eprintln!("the stand-in for Strimzi: {error:#}");
+            }
+        }
+    }
+
+    async fn keep_reconciling(&self) {
         let mut seen = HashMap::new();
         loop {
             tokio::time::sleep(Duration::from_millis(40)).await;
@@ -192,14 +232,37 @@ impl Shared {
             self.lab.rest(Method::DELETE, &[&connector.name], None).await?;
         }
         for resource in all {
-            if seen
-                .get(&uid(&resource))
-                .is_none_or(|(last, at)| *last != resource || at.elapsed() > FULL_PASS)
-            {
+            let last = seen.get(&uid(&resource));
+            let is_event = last.is_none_or(|(last, _)| *last != resource);
+            if is_event || last.is_some_and(|(_, at)| at.elapsed() > FULL_PASS) {
                 seen.insert(uid(&resource), (resource.clone(), Instant::now()));
-                self.reconcile(resource).await?;
+                let is_skipped = if is_event {
+                    self.drops_event(&resource)
+                } else {
+                    resource["kind"] == CONNECTOR && self.is_host_suspended().await?
+                };
+                if !is_skipped {
+                    self.reconcile(resource).await?;
+                }
             }
         }
         Ok(())
+    }
+
+    fn drops_event(&self, resource: &Value) -> bool {
+        let request = &resource["metadata"]["annotations"][reconcile::OFFSETS];
+        let mut to_drop = self.to_drop.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = to_drop.iter().position(|it| request == it);
+        index.map(|index| to_drop.remove(index)).is_some()
+    }
+
+    /// The timed pass over the connectors is a part of their `KafkaConnect`'s own reconcile.
+    async fn is_host_suspended(&self) -> Result<bool> {
+        let host = self.namespace.get("KafkaConnect", HOST).await?;
+        Ok(host["metadata"]["annotations"]["strimzi.io/pause-reconciliation"] == "true")
+    }
+
+    fn is_before_1_1(&self) -> bool {
+        self.namespace.strimzi != "v1" || self.is_1_0.load(Ordering::SeqCst)
     }
 }

@@ -11,7 +11,7 @@ use super::{CONNECTOR, Shared};
 use crate::Lab;
 use crate::kubernetes::items;
 
-const OFFSETS: &str = "strimzi.io/connector-offsets";
+pub const OFFSETS: &str = "strimzi.io/connector-offsets";
 const OFFSETS_OF: &str = "strimzi.io/mirrormaker-connector";
 
 pub struct Connector {
@@ -28,6 +28,10 @@ pub fn connectors(resource: &Value, lab: &Lab) -> Vec<Connector> {
     let connector = |name: String, spec: &Value, mut config: Value| {
         for (key, value) in spec["config"].as_object().into_iter().flatten() {
             config[key] = json!(text(value));
+        }
+        config.as_object_mut().and_then(|it| it.remove("connector.plugin.version"));
+        if !spec["version"].is_null() {
+            config["connector.plugin.version"] = spec["version"].clone();
         }
         if !spec["tasksMax"].is_null() {
             config["tasks.max"] = json!(text(&spec["tasksMax"]));
@@ -127,6 +131,9 @@ fn condition(kind: &str, why: Option<(&str, &str)>) -> Value {
 
 impl Pass<'_> {
     async fn run(&mut self) -> Result<Value> {
+        if self.is_mirror() && self.resource["spec"]["replicas"] == 0 {
+            return Ok(json!({ "conditions": [condition("Ready", None)], "replicas": 0 }));
+        }
         let (mut statuses, mut counts) = (Vec::new(), Vec::new());
         for connector in connectors(&self.resource, &self.operator.lab) {
             let is_new =
@@ -176,6 +183,7 @@ impl Pass<'_> {
         let desired = connector.spec["state"].as_str().unwrap_or(by_pause);
         let call =
             match (text(&self.status(connector).await?["connector"]["state"]).as_str(), desired) {
+                ("FAILED", _) if self.operator.is_before_1_1() => return Ok(()),
                 ("FAILED", "paused") => bail!(
                     "Connector {} cannot be paused since it is in failed state.",
                     connector.name

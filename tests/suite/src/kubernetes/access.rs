@@ -207,7 +207,7 @@ async fn missing_crds_are_said_plainly_and_an_older_strimzi_is_operated() -> Res
     site.await_states("older-sink", "PAUSED: PAUSED").await?;
     site.cli.operation(0, &["resume", "older-sink"]).await?;
     let spec = site.namespace.get(CONNECTOR, "older-sink").await?["spec"].take();
-    assert_eq!((&spec["state"], &spec["pause"]), (&json!("running"), &Value::Null));
+    assert_eq!((&spec["state"], &spec["pause"]), (&Value::Null, &json!(false)));
 
     // It may not know the arguments that restart tasks too, so each part is asked for alone.
     site.cli.operation(0, &["restart", "older-sink"]).await?;

@@ -5,4 +5,6 @@ mod consent;
 mod numaflow;
 mod numaflow_updates;
 mod strimzi;
+mod strimzi_brokers;
 mod strimzi_repairs;
+mod strimzi_staleness;

@@ -9,7 +9,7 @@ use crate::real::{Blocked, numbered};
 use penstock_support::kubernetes::Connectors;
 use penstock_support::{assert_says, each, lab};
 
-fn annotated(key: &str, value: impl Into<Value>) -> Value {
+pub fn annotated(key: &str, value: impl Into<Value>) -> Value {
     json!({ "metadata": { "annotations": { key: value.into() } } })
 }
 
@@ -44,7 +44,7 @@ async fn states_change_through_the_resource_and_complete_on_what_connect_reports
     assert_eq!(pause["after"], "PAUSED; tasks 1 PAUSED");
 
     for (command, wanted, states) in
-        [("stop", "stopped", "STOPPED:"), ("resume", "running", "RUNNING: RUNNING")]
+        [("stop", json!("stopped"), "STOPPED:"), ("resume", Value::Null, "RUNNING: RUNNING")]
     {
         site.cli.operation(0, &[command, name]).await?;
         assert_eq!(site.namespace.get(CONNECTOR, name).await?["spec"]["state"], wanted);
@@ -187,6 +187,12 @@ async fn auto_restart_is_the_operators_and_penstocks_own_stays_out() -> Result<(
         (site.operator.restarts(), site.cli.history(name).await?),
         (1, json!(["UPDATE_COMPLETE"]))
     );
+
+    site.namespace.patch(CONNECTOR, name, json!({ "spec": { "autoRestart": null } })).await?;
+    site.cli.ok(&["list"]).await?;
+    let latest = site.cli.ok(&["operations", name]).await?["operations"][0].take();
+    assert_eq!(latest["type"], "OUTSIDE_CHANGE");
+    assert_says(&latest, "Auto-restart turned off");
     Ok(())
 }
 
@@ -227,4 +233,19 @@ async fn each_connector_of_a_mirror_maker_is_operated_by_itself() -> Result<()> 
     // Both write to one resource at once.
     site.cli.ok(&["stop", "--match", "a->b.*", "--yes"]).await?;
     site.assert_is_clean(MIRROR_MAKER, "mm").await
+}
+
+#[tokio::test]
+async fn a_stop_that_the_operator_ignores_names_its_release_long_before_the_deadline() -> Result<()>
+{
+    let (site, name) = (Connectors::start("ignored-stop").await?, "k-ignored-stop");
+    site.operator.become_1_0();
+    site.operator.create_sink(name, name, 1, json!({ "fail.connector": true })).await?;
+    site.await_states(name, "FAILED:").await?;
+    let stop = site.cli.operation(1, &["stop", name]).await?;
+    assert_eq!(stop["outcome"], "unconfirmed");
+    assert_says(&stop["error_info"], "older than Strimzi 1.1");
+    site.cli.operation(0, &["withdraw", name]).await?;
+    assert_eq!(site.namespace.get(CONNECTOR, name).await?["spec"]["state"], Value::Null);
+    Ok(())
 }

@@ -38,7 +38,7 @@ async fn a_request_about_offsets_never_outlasts_a_silent_operator_or_a_killed_pr
 {
     let (site, name) = (Connectors::start("cut-off").await?, "k-cut-off");
     site.live_sink(name, 3, json!({})).await?;
-    site.operator.set_down(true).await;
+    site.operator.die().await?;
     let reset = ["offsets", name, "--reset", "--yes"];
     assert_says(&site.cli.error(1, &reset).await?["message"], "got no answer, and was taken back");
     site.assert_is_clean(CONNECTOR, name).await?;
@@ -52,6 +52,18 @@ async fn a_request_about_offsets_never_outlasts_a_silent_operator_or_a_killed_pr
     site.cli.operation(0, &["pause", name]).await?;
     site.assert_is_clean(CONNECTOR, name).await?;
     lab().await_committed(name, 3).await
+}
+
+#[tokio::test]
+async fn a_request_about_offsets_whose_event_is_dropped_is_made_again() -> Result<()> {
+    let (site, name) = (Connectors::start("dropped").await?, "k-dropped");
+    site.live_sink(name, 10, json!({})).await?;
+    site.cli.operation(0, &["stop", name]).await?;
+    site.operator.drop_next_events_of(&["list", "alter"]);
+    site.cli.operation(0, &["offsets", name, "--to", "4", "--yes"]).await?;
+    assert!(!site.operator.has_events_to_drop());
+    lab().await_committed(name, 4).await?;
+    site.assert_is_clean(CONNECTOR, name).await
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::live_sink;
 use penstock_support::cli::Cli;
-use penstock_support::worker::Worker;
+use penstock_support::worker::{Reply, Worker};
 use penstock_support::{NOBODY, assert_says, each, lab};
 
 #[tokio::test]
@@ -61,6 +61,38 @@ async fn a_broker_of_another_cluster_is_warned_about_and_its_groups_are_not_show
     assert_says(&offsets["notes"], "bootstrap.servers");
     let watch = ["watch", "namesake", "--topic", "namesake", "--partition", "0"];
     assert_eq!(cli.error(1, &watch).await?["code"], "other-cluster");
+    Ok(())
+}
+
+#[tokio::test]
+async fn workers_that_withhold_their_cluster_id_must_agree_with_the_broker_on_a_position()
+-> Result<()> {
+    let name = "withheld";
+    live_sink(name, 3, json!({})).await?;
+    let worker = Worker::start(&[(name, "RUNNING: RUNNING")]).await?;
+    let config = json!({ "topics": name });
+    worker.script().connectors.entry(name.into()).and_modify(|it| it["info"]["config"] = config);
+    let cli = Cli::on(&worker.url, &["--bootstrap", &lab().bootstrap]).await?;
+    let list_position = |position: Option<i64>| {
+        let partition = json!({ "kafka_topic": name, "kafka_partition": 0 });
+        let entry = |at| json!({ "partition": partition, "offset": { "kafka_offset": at } });
+        let offsets = json!({ "offsets": Vec::from_iter(position.map(entry)) });
+        worker.intercept(move |request, _| match request {
+            "GET /" => Some(Reply::error(403, "Forbidden")),
+            _ if !request.ends_with("/offsets") => None,
+            _ if position.is_none() => Some(Reply::error(404, "HTTP 404 Not Found")),
+            _ => Some(Reply::Json(200, offsets.clone())),
+        });
+    };
+    let watch = ["watch", name, "--topic", name, "--partition", "0"];
+
+    list_position(None);
+    assert_eq!(cli.error(1, &watch).await?["code"], "unproven-cluster");
+    assert_says(&cli.ok(&["connection", "test", "test"]).await?["warning"], "Let GET / through");
+    list_position(Some(70));
+    assert_eq!(cli.error(1, &watch).await?["code"], "other-cluster");
+    list_position(Some(3));
+    assert_eq!(cli.ok(&["show", name]).await?["lag"], "0");
     Ok(())
 }
 

@@ -112,7 +112,12 @@ async fn bad_records(topic: &str, converter: &str, registry: &str) -> Result<Val
         sink["info"]["config"] = json!({ "topics": topic, "value.converter": converter });
     });
     worker.intercept(|request, _| {
-        (request == "GET /").then(|| Reply::Json(200, json!({ "version": "4.3.1" })))
+        (request == "GET /").then(|| {
+            Reply::Json(
+                200,
+                json!({ "version": "4.3.1", "kafka_cluster_id": penstock_lab::CLUSTER_ID }),
+            )
+        })
     });
     let options = ["--bootstrap", &lab().bootstrap, "--schema-registry", registry];
     let cli = Cli::on(&worker.url, &options).await?;

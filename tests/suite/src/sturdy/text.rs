@@ -25,7 +25,10 @@ async fn names_traces_headers_and_payloads_stay_text() -> Result<()> {
     let worker = Worker::start(&[]).await?;
     worker.script().connectors.insert(HOSTILE.into(), entry);
     worker.intercept(|request, _| match request {
-        "GET /" => Some(Reply::Json(200, json!({ "version": "4.3.1" }))),
+        "GET /" => Some(Reply::Json(
+            200,
+            json!({ "version": "4.3.1", "kafka_cluster_id": penstock_lab::CLUSTER_ID }),
+        )),
         _ => request.starts_with("PUT").then(|| Reply::error(400, HOSTILE)),
     });
     let cli = Cli::on(&worker.url, &["--bootstrap", &lab().bootstrap]).await?;

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use penstock_lab::numaflow::{PIPELINE, chain, map, reduce};
-use penstock_lab::strimzi::CONNECTOR;
+use penstock_lab::strimzi::{CONNECTOR, KAFKA};
 use serde_json::json;
 
 use super::{DIALOG, HEADING, LIST, OPERATIONS};
@@ -44,13 +44,51 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     window.see_button("Stop", Some("unconfirmed")).await?;
     window.click("Withdraw the request").await?;
     window.see_none(".unconfirmed").await?;
-    site.namespace.await_value(CONNECTOR, name, "/spec/state", "running").await?;
+    site.namespace.await_value(CONNECTOR, name, "/spec/state", json!(null)).await?;
 
     site.operator.set_down(false).await;
     window.act("Stop").await?;
     window.see(HEADING, "Stopped").await?;
     assert_eq!(lab().states(name).await?, "STOPPED:");
     Ok(())
+}
+
+#[tokio::test]
+async fn a_suspended_connector_has_one_banner_and_no_restart_is_promised() -> Result<()> {
+    let (site, name) = (Connectors::start("suspended").await?, "k-suspended");
+    site.live_sink(name, 3, json!({})).await?;
+    let metadata = json!({ "annotations": { "strimzi.io/pause-reconciliation": "true" } });
+    let suspension = json!({ "metadata": metadata, "spec": { "autoRestart": {} } });
+    site.namespace.patch(CONNECTOR, name, suspension).await?;
+    site.namespace.await_value(CONNECTOR, name, "/status/connectorStatus", json!(null)).await?;
+    let window = Window::open(site.cli.folder(), &[]).await?;
+    window.see(LIST, "k-suspended Unknown").await?;
+    window.jump_to(name).await?;
+    window.see(".watch-banner", "annotate kafkaconnector k-suspended").await?;
+    window.click("Auto-restart").await?;
+    window.see("[role=tabpanel]", "nothing restarts it").await?;
+    let banners = window.script("return document.querySelectorAll('.callout').length", &[]).await?;
+    assert_eq!(banners, 1);
+    window.click("Change…").await?;
+    window.see(DIALOG, "nothing restarts it").await?;
+    assert!(!window.text(DIALOG).await?.contains("restarted at once"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_dead_letters_on_another_kafka_cluster_are_not_shown() -> Result<()> {
+    let (site, name) = (Connectors::start("elsewhere").await?, "k-elsewhere");
+    let config = json!({
+        "errors.deadletterqueue.topic.name": "k-elsewhere-dead",
+        "errors.deadletterqueue.topic.replication.factor": 1,
+    });
+    site.live_sink(name, 3, config).await?;
+    site.namespace.set_status("Kafka", KAFKA, json!({ "clusterId": "other-id" })).await?;
+    let window = Window::open(site.cli.folder(), &[]).await?;
+    window.see(LIST, "k-elsewhere Running").await?;
+    window.jump_to(name).await?;
+    window.click("Dead letters").await?;
+    window.see("[role=tabpanel]", "uses Kafka cluster other-id").await
 }
 
 #[tokio::test]

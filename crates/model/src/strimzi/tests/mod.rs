@@ -1,3 +1,5 @@
+mod surroundings;
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -155,6 +157,59 @@ fn nothing_is_written_while_a_siblings_request_is_in_flight() {
     for inert in ["false", "x->y.MirrorSourceConnector"] {
         assert!(asked(inert).edited(&Request::Pause).is_ok(), "{inert}");
     }
+}
+
+#[test]
+fn a_resume_puts_back_the_fields_that_the_spec_had() {
+    let specs = [
+        json!({}),
+        json!({ "state": "running" }),
+        json!({ "pause": false }),
+        json!({ "state": "running", "pause": true }),
+    ];
+    let detours = [&[Request::Pause][..], &[Request::Stop], &[Request::Pause, Request::Stop]];
+    for spec in specs {
+        for original in [running(spec.clone()), mirror_maker(spec)] {
+            for detour in detours {
+                let mut object = original.clone();
+                for request in detour.iter().chain([&Request::Resume]) {
+                    object = first(object).edited(request).unwrap();
+                    assert_eq!(Some(first(object.clone()).desired()), request.target_state());
+                }
+                assert_eq!(as_stored(object), original, "{detour:?}");
+            }
+        }
+    }
+}
+
+fn in_release(release: Release, object: Value) -> Connector {
+    Connector { setting: Setting { release, ..Setting::default() }, ..first(object) }
+}
+
+#[test]
+fn a_failed_connector_cannot_be_stopped_by_a_release_that_serves_v1beta2() {
+    let failed = resource(json!({}), ["FAILED"; 2]);
+    let check_in = |release, action| {
+        check(action, &in_release(release, failed.clone()).into_workload("orders".into()))
+    };
+    for action in [Action::Stop, Action::AlterOffsets] {
+        assert!(
+            check_in(Release::BothVersions, action).unwrap_err().message.contains("before 1.1")
+        );
+        assert_eq!(check_in(Release::OnlyV1, action), Ok(()));
+    }
+}
+
+#[test]
+fn the_plugin_version_is_written_where_the_operator_reads_it() {
+    let settings = [(PLUGIN_VERSION.to_owned(), Some("2.1".to_owned()))].into();
+    let request = Request::Configure { settings };
+    let original = running(json!({ "config": { PLUGIN_VERSION: "1.0" } }));
+    let written = |release| in_release(release, original.clone()).edited(&request).unwrap();
+    assert_eq!(written(Release::OnlyV1)["spec"], json!({ "version": "2.1", "config": {} }));
+    assert_eq!(written(Release::BeforeV1)["spec"], json!({ "config": { PLUGIN_VERSION: "2.1" } }));
+    assert_eq!(workload(written(Release::OnlyV1)).config.get(PLUGIN_VERSION), Some("2.1"));
+    assert_eq!(workload(original).config.get(PLUGIN_VERSION), None);
 }
 
 /// Without the empty map that the API server would drop.
