@@ -2,9 +2,10 @@
 
 use penstock_kafka::{Kafka, Layout};
 use penstock_model::offsets::{Subscription, Topics};
-use penstock_model::workload::Cluster;
+use penstock_model::workload::{Cluster, Workload};
 use penstock_model::{Code, Problem, Result, msk};
 
+use crate::proofs;
 use crate::session::Session;
 
 /// The connection's broker, provided that it belongs to the same Kafka cluster as the system.
@@ -17,6 +18,39 @@ pub(crate) async fn broker(
     let layout = layout?;
     check_same_cluster(&cluster?, &layout)?;
     Ok((kafka, layout))
+}
+
+/// The connection's broker, provided that this sink's workers use it. Their dead letters and
+/// control topics are there even if the sink reads from elsewhere.
+pub(crate) async fn broker_of<'a>(session: &'a Session, sink: &Workload) -> Result<&'a Kafka> {
+    let (kafka, layout) = broker(session, Some(Vec::new())).await?;
+    if let Some(subscription) = session.adapter().await?.subscription(sink) {
+        check_workers(session, sink, &subscription, &layout).await?;
+    }
+    Ok(kafka)
+}
+
+/// Every look at a sink's group passes this first.
+pub(crate) async fn check_sink(
+    session: &Session,
+    sink: &Workload,
+    subscription: &Subscription,
+    layout: &Layout,
+) -> Result<()> {
+    check_reads_here(subscription, layout)?;
+    check_workers(session, sink, subscription, layout).await
+}
+
+async fn check_workers(
+    session: &Session,
+    sink: &Workload,
+    subscription: &Subscription,
+    layout: &Layout,
+) -> Result<()> {
+    if subscription.brokers.is_none() {
+        check_reads_here(subscription, layout)?;
+    }
+    proofs::check_each(session, layout, &[(sink, subscription)]).await.into_iter().collect()
 }
 
 pub(crate) fn check_same_cluster(cluster: &Cluster, layout: &Layout) -> Result<()> {
@@ -36,15 +70,10 @@ pub(crate) fn check_same_cluster(cluster: &Cluster, layout: &Layout) -> Result<(
 /// would be somebody else's.
 pub(crate) fn check_reads_here(subscription: &Subscription, layout: &Layout) -> Result<()> {
     let Some((setting, brokers)) = &subscription.brokers else {
-        let here = layout.advertised.iter().chain(&layout.bootstrap).map(String::as_str);
-        return match &subscription.worker_brokers {
-            Some(theirs) if msk::are_different_clusters(theirs, here) => Err(Problem::new(
-                Code::OtherCluster,
-                "This sink reads another Kafka cluster than the connection's bootstrap servers.",
-            )
-            .remedy("Give each Kafka cluster a connection of its own.")),
-            _ => Ok(()),
-        };
+        return subscription
+            .worker_brokers
+            .iter()
+            .try_for_each(|theirs| check_by_name(theirs, layout));
     };
     let is_known = |broker: &str| {
         let address = broker.trim().rsplit("://").next().unwrap_or_default();
@@ -61,6 +90,25 @@ pub(crate) fn check_reads_here(subscription: &Subscription, layout: &Layout) -> 
         Code::OtherCluster,
         format!("This sink sets {setting} to brokers that this connection does not know."),
     ))
+}
+
+/// For a system that names its workers' brokers, and has nothing else to tell their cluster by.
+fn check_by_name(worker_brokers: &str, layout: &Layout) -> Result<()> {
+    let here: Vec<&str> =
+        layout.advertised.iter().chain(&layout.bootstrap).map(String::as_str).collect();
+    match msk::is_same_cluster(worker_brokers, &here) {
+        Some(true) => Ok(()),
+        Some(false) => Err(Problem::new(
+            Code::OtherCluster,
+            "This sink reads another Kafka cluster than the connection's bootstrap servers.",
+        )
+        .remedy("Give each Kafka cluster a connection of its own.")),
+        None => Err(Problem::new(
+            Code::UnprovenCluster,
+            "Penstock cannot tell whether this sink reads the connection's Kafka cluster, since the brokers' names differ.",
+        )
+        .remedy(format!("If it does, add one of its own to the connection's Kafka servers: {worker_brokers}."))),
+    }
 }
 
 pub(crate) fn named_topics(subscription: &Subscription) -> Option<Vec<String>> {

@@ -1,12 +1,18 @@
 //! Tells MSK clusters apart by their brokers' names. The API gives a connector no cluster id, and
 //! one region's connectors can be on many clusters.
 
-/// False where the names do not tell, as through a tunnel. One cluster has other names for public
-/// and multi-VPC access, so only the part that they share is compared.
-pub fn are_different_clusters<'a>(one: &str, other: impl IntoIterator<Item = &'a str>) -> bool {
-    let theirs: Vec<String> = other.into_iter().filter_map(cluster_of).collect();
-    let ours = one.split(',').find_map(cluster_of);
-    ours.is_some_and(|ours| !theirs.is_empty() && !theirs.contains(&ours))
+/// Whether a connector's bootstrap servers and these addresses are of one cluster, or `None` where the
+/// names do not tell. One cluster has other names for public and multi-VPC access, so only the part
+/// that they share is compared.
+pub fn is_same_cluster(bootstrap: &str, addresses: &[&str]) -> Option<bool> {
+    let is_listed =
+        |server: &str| addresses.iter().any(|it| it.eq_ignore_ascii_case(server.trim()));
+    if bootstrap.split(',').any(is_listed) {
+        return Some(true);
+    }
+    let wanted = bootstrap.split(',').find_map(cluster_of)?;
+    let known: Vec<String> = addresses.iter().copied().filter_map(cluster_of).collect();
+    (!known.is_empty()).then(|| known.contains(&wanted))
 }
 
 /// `b-1-public.orders.ab12cd.c2.kafka.…` is of `orders.ab12cd.c2`, and

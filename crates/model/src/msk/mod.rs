@@ -23,7 +23,7 @@ use jiff::Timestamp;
 
 pub use self::actions::{check, plan};
 pub use self::advice::diagnose;
-pub use self::brokers::are_different_clusters;
+pub use self::brokers::is_same_cluster;
 pub use self::cost::cost;
 pub use self::counting::{LOOK_BACK, Metric, Need, Points, Tally};
 pub use self::effects::effect;

@@ -290,16 +290,17 @@ fn a_role_is_told_from_the_class_and_the_topics() {
 fn one_cluster_has_several_names() {
     let private = "b-1.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:9098,b-2.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:9098";
     let serverless = "boot-a1b2c3.c1.kafka-serverless.eu-west-1.amazonaws.com:9098";
-    for (theirs, ours, differ) in [
-        (private, "B-3-public.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:9198", false),
-        (private, "b-1.iam.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:14001", false),
-        (private, "localhost:9092", false),
-        (private, "b-1.shop.z9y8x7.c2.kafka.eu-west-1.amazonaws.com:9098", true),
-        (private, serverless, true),
-        (serverless, "b12-a1b2c3.c1.kafka-serverless.eu-west-1.amazonaws.com:9098", false),
-        ("kafka.internal:9092", serverless, false),
+    for (theirs, ours, same) in [
+        (private, "B-3-public.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:9198", Some(true)),
+        (private, "b-1.iam.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:14001", Some(true)),
+        (private, "localhost:9092", None),
+        (private, "b-1.shop.z9y8x7.c2.kafka.eu-west-1.amazonaws.com:9098", Some(false)),
+        (private, serverless, Some(false)),
+        (serverless, "b12-a1b2c3.c1.kafka-serverless.eu-west-1.amazonaws.com:9098", Some(true)),
+        ("kafka.internal:9092", serverless, None),
+        ("kafka.internal:9092", "kafka.internal:9092", Some(true)),
     ] {
-        assert_eq!(are_different_clusters(theirs, [ours]), differ, "{theirs} and {ours}");
+        assert_eq!(is_same_cluster(theirs, &[ours]), same, "{theirs} and {ours}");
     }
 }
 

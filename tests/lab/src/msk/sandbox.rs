@@ -31,6 +31,7 @@ pub async fn start(lab: &Lab, moto: &Moto) -> Result<Aws> {
         let config = lab.config(name).await?;
         aws.world().connectors.push(Connector::sink(name).with(|it| {
             (it.config, it.autoscaled) = (config, paused > 0);
+            it.bootstrap.clone_from(&lab.bootstrap);
             it.state = if paused > 0 { "PAUSED" } else { "RUNNING" };
         }));
         let status = lab.rest(Method::GET, &[name, "status"], None).await?;

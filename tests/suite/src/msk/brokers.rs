@@ -45,6 +45,10 @@ async fn lag_the_console_and_the_bad_record_come_through_an_iam_login() -> Resul
         cli.add_msk(profile, &aws, &[&["--profile", profile][..], &iam_options(&ca)].concat())
             .await?;
     }
+    // Its own brokers have MSK's names, and nothing says that they are the lab's.
+    assert_eq!(cli.error(1, &["-c", "admin", "offsets", name]).await?["code"], "unproven-cluster");
+    assert!(cli.ok(&["-c", "admin", "list"]).await?["workloads"][0]["lag"].is_null());
+    aws.world().connectors[0].bootstrap.clone_from(&secured().iam);
     let row = cli.ok(&["-c", "admin", "list"]).await?["workloads"][0].take();
     assert_eq!(json!([row["status"], row["lag"]]), json!(["failed", "2"]));
     let watched =
