@@ -253,7 +253,7 @@ pub(crate) fn actions_of(adapter: &dyn Adapter) -> impl Iterator<Item = Action> 
 
 fn check_is_offered(adapter: &dyn Adapter, action: Action) -> Result<()> {
     match actions_of(adapter)
-        .chain([Action::Create, Action::RestoreSettings])
+        .chain([Action::Create, Action::RestoreSettings, Action::Withdraw])
         .any(|it| it == action)
     {
         true => Ok(()),

@@ -131,7 +131,7 @@ impl Engine {
         draft.replaces.iter().try_for_each(|version| workload.config.check_version(version))?;
         let typed = typed.unmasked(&workload.config)?;
         let redactor = workload.redactor().and(typed.redactor());
-        let Review { manifest, changes, blockers, notes, managed_by } =
+        let Review { manifest, changes, blockers, notes, managed_by, recreation_refusal } =
             flows.review(&workload, typed).await.map_err(|why| redactor.problem(why))?;
 
         let creates = *workload.state() == State::Absent;
@@ -173,7 +173,9 @@ impl Engine {
                     .collect(),
                 effect,
                 question,
-                refusal: forbidden.or(plan.err()),
+                refusal: forbidden
+                    .or(recreation_refusal.clone().filter(|_| rollout != Rollout::InPlace))
+                    .or(plan.err()),
             }
         };
         let offered: &[Rollout] = match preview.blockers.is_empty() {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::Problem;
 use crate::configs::Difference;
 use crate::kubernetes::Manifest;
 use crate::offsets::Offset;
@@ -96,6 +97,8 @@ pub struct Review {
     pub notes: Vec<String>,
     /// The tool or the controller that may put the old spec back.
     pub managed_by: Option<String>,
+    /// Why a new workload of this manifest could not start now.
+    pub recreation_refusal: Option<Problem>,
 }
 
 /// How a changed manifest is put into effect.

@@ -3,6 +3,7 @@
 
 mod clean_up;
 mod daemon;
+mod lease;
 mod manifests;
 mod pipelines;
 
@@ -24,6 +25,7 @@ use penstock_model::workload::{Cluster, Fact, Health, Part, State, Workload};
 use penstock_model::{Result, locked};
 
 use crate::daemon::Daemons;
+use crate::lease::Lease;
 use crate::pipelines::{kind_of, name_of};
 
 const DAEMONS_AT_ONCE: usize = 8;
@@ -31,12 +33,18 @@ const DAEMONS_AT_ONCE: usize = 8;
 pub struct Numaflow {
     api: Api,
     daemons: Daemons,
+    lease: Lease,
     gaps: Mutex<Vec<String>>,
 }
 
 impl Numaflow {
     pub fn new(place: &Kubernetes) -> Self {
-        Self { api: Api::new(place), daemons: Daemons::default(), gaps: Mutex::default() }
+        Self {
+            api: Api::new(place),
+            daemons: Daemons::default(),
+            lease: Lease::default(),
+            gaps: Mutex::default(),
+        }
     }
 }
 
@@ -55,6 +63,7 @@ impl Adapter for Numaflow {
         let (mut all, gaps) = pipelines::all(&self.api).await?;
         *locked(&self.gaps) = gaps;
         self.daemons.recall(&mut all);
+        self.lease.tell(&self.api, &mut all).await;
         let ids = Name::ids(
             &all.iter().map(|it| name_of(&it.resource)).collect::<Vec<_>>(),
             &self.api.place,
@@ -82,6 +91,7 @@ impl Adapter for Numaflow {
     async fn workload(&self, id: &str) -> Result<Workload> {
         let mut pipeline = pipelines::one(&self.api, id).await?;
         pipeline.buffers = self.daemons.buffers(&self.api, &pipeline).await;
+        self.lease.tell(&self.api, std::slice::from_mut(&mut pipeline)).await;
         Ok(pipeline.into_workload(id.to_owned(), Timestamp::now()))
     }
 
@@ -119,6 +129,10 @@ impl Adapter for Numaflow {
         numaflow::health(pipeline)
     }
 
+    fn is_stale(&self, pipeline: &Workload) -> bool {
+        Pipeline::of(pipeline).is_controller_down == Some(true)
+    }
+
     fn facts(&self, pipeline: &Workload) -> Vec<Fact> {
         numaflow::facts(pipeline)
     }
@@ -152,8 +166,8 @@ impl Adapter for Numaflow {
         numaflow::plan(order, pipeline)
     }
 
-    fn judge(&self, step: &Step, _: &Observation, now: &Workload) -> Judgement {
-        numaflow::judge(step, now)
+    fn judge(&self, step: &Step, before: &Observation, now: &Workload) -> Judgement {
+        numaflow::judge(step, before, now)
     }
 
     fn flows(&self) -> Option<&dyn HasFlows> {

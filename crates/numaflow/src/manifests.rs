@@ -80,32 +80,26 @@ pub async fn review(api: &Api, pipeline: &Workload, typed: Manifest) -> Result<R
         Manifest::of(stored.json()).with("/metadata", "name", json!(typed.text("/metadata/name")));
     let blockers = if is_new { Vec::new() } else { numaflow::blockers(pipeline, &manifest) };
     numaflow::check_spec(&manifest)?;
-    if !is_new {
-        check_new_buffer_service(api, it, &manifest).await?;
-    }
     Ok(Review {
         changes: numaflow::changes(pipeline, &manifest),
         notes: numaflow::notes(pipeline, &typed),
+        recreation_refusal: check_can_start(api, &manifest).await.err(),
         managed_by: it.resource.keeper(),
         manifest,
         blockers,
     })
 }
 
-/// Moving to another buffer service takes a recreation, which would find only after the deletion that
-/// there is none of that name.
-async fn check_new_buffer_service(api: &Api, old: &Pipeline, new: &Manifest) -> Result<()> {
-    let service = numaflow::buffer_service(&new.exposed()["spec"]);
-    if service == numaflow::buffer_service(old.resource.at("/spec")) {
+/// A recreation would find this out only after the deletion.
+async fn check_can_start(api: &Api, manifest: &Manifest) -> Result<()> {
+    if manifest.text("/kind") != Some(PIPELINE) {
         return Ok(());
     }
-    let namespace = old.resource.namespace();
-    match api.get(BUFFER_SERVICES, namespace, service).await {
-        Ok(None) => Err(Problem::invalid(format!(
-            "There is no InterStepBufferService “{service}” in the namespace {namespace}."
-        ))),
-        Err(why) if !is_withheld(why.code) => Err(why),
-        Ok(Some(_)) | Err(_) => Ok(()),
+    let name = numaflow::buffer_service(&manifest.exposed()["spec"]);
+    let namespace = manifest.text("/metadata/namespace").unwrap_or_default();
+    match api.get(BUFFER_SERVICES, namespace, name).await {
+        Err(why) if is_withheld(why.code) => Ok(()),
+        service => numaflow::check_buffer_service(manifest, service?.as_ref()),
     }
 }
 

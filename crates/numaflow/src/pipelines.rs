@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use penstock_kubernetes::{Api, Group, JOBS, Kind};
 use penstock_model::kubernetes::{Name, Resource};
-use penstock_model::numaflow::{MONO_VERTEX, Pipeline};
+use penstock_model::numaflow::{MONO_VERTEX, Pipeline, buffer_service};
 use penstock_model::{Code, Result};
 
 const NUMAFLOW: Group =
@@ -50,6 +50,14 @@ pub async fn all(api: &Api) -> Result<(Vec<Pipeline>, Vec<String>)> {
             .or_default()
             .push(vertex.clone());
     }
+    let services = api.watched(BUFFER_SERVICES).await?.resources;
+    let service_of = |pipeline: &Resource| {
+        let name = service_name(pipeline)?;
+        services
+            .iter()
+            .find(|it| it.namespace() == pipeline.namespace() && it.name() == name)
+            .cloned()
+    };
     let rights = api.rights_to(&resources, &WANTED).await;
     let pipeline = |resource: &Resource| {
         let its = vertices.get(&(resource.namespace(), Some(resource.name()))).cloned();
@@ -59,6 +67,7 @@ pub async fn all(api: &Api) -> Result<(Vec<Pipeline>, Vec<String>)> {
                 .or(listed.is_whole().then(Vec::new))
                 .filter(|_| resource.kind() != MONO_VERTEX),
             rights: rights.get(resource.namespace()).cloned().unwrap_or_default(),
+            buffer_service: service_of(resource),
             ..Pipeline::default()
         }
     };
@@ -93,8 +102,15 @@ pub async fn one(api: &Api, id: &str) -> Result<Pipeline> {
             listed => listed.map(Some),
         }
     };
-    let (vertices, rights) = tokio::join!(vertices, api.rights(namespace, &WANTED));
-    Ok(Pipeline { vertices: vertices?, resource, rights, ..Pipeline::default() })
+    let service =
+        async { api.get(BUFFER_SERVICES, namespace, service_name(&resource)?).await.ok()? };
+    let (vertices, buffer_service, rights) =
+        tokio::join!(vertices, service, api.rights(namespace, &WANTED));
+    Ok(Pipeline { vertices: vertices?, resource, rights, buffer_service, ..Pipeline::default() })
+}
+
+fn service_name(pipeline: &Resource) -> Option<&str> {
+    (pipeline.kind() != MONO_VERTEX).then(|| buffer_service(pipeline.at("/spec")))
 }
 
 pub fn is_withheld(code: Code) -> bool {

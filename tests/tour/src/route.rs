@@ -1,7 +1,9 @@
 //! The screens, in the order that they are visited.
 
 use anyhow::Result;
+use penstock_lab::numaflow::{PIPELINE, chain, reduce};
 use penstock_support::window::{DIALOG, Window};
+use serde_json::json;
 
 use crate::guide::Guide;
 
@@ -150,7 +152,31 @@ pub async fn numaflow(guide: &mut Guide, window: &Window) -> Result<()> {
     window.press(&["p"])?;
     guide.dialog(window, "drain", "Grace period").await?;
     run(window, "Edit YAML").await?;
-    guide.dialog(window, "yaml", "apiVersion").await
+    guide.dialog(window, "yaml", "apiVersion").await?;
+
+    let mut spec = chain(&[reduce("sessions", json!({ "emptyDir": {} }))]);
+    spec["vertices"][1]["udf"]["container"]["image"] = json!("shop/sessions:2");
+    let manifest = json!({
+        "apiVersion": "numaflow.numaproj.io/v1alpha1",
+        "kind": PIPELINE,
+        "metadata": { "name": "session-windows" },
+        "spec": spec,
+    });
+    let file = tempfile::NamedTempFile::with_suffix(".yaml")?;
+    std::fs::write(&file, format!("{manifest:#}"))?;
+    switch_to(window, "Numaflow stand-in", "session-windows").await?;
+    run(window, "Apply YAML").await?;
+    window.click("Import file…").await?;
+    window.open_file(file.path()).await?;
+    window.see(".cm-content", "apiVersion").await?;
+    window.click("Review…").await?;
+    window.click("In place").await?;
+    window.see(DIALOG, "will lose the unfinished results").await?;
+    guide.look(window, "review").await?;
+    window.press(&["Escape"])?;
+    window.click("Discard").await?;
+    run(window, "Remove connection").await?;
+    guide.dialog(window, "remove-connection", "Penstock forgets").await
 }
 
 pub async fn liftbridge(guide: &mut Guide, window: &Window) -> Result<()> {

@@ -16,7 +16,8 @@ import { RecoverDialog } from "./RecoverDialog";
 
 export function CancelButton({ operation }: { operation: OperationView }) {
   const cancel = () => void call("cancel_operation", { id: operation.id }).catch(notifyFailure);
-  const otherwise = operation.type === "RESUME" ? "Stop waiting" : "Cancel and put back";
+  const onlyWaits = ["RESUME", "CREATE", "UPDATE", "RECREATE"].includes(operation.type);
+  const otherwise = onlyWaits ? "Stop waiting" : "Cancel and put back";
   const label = operation.can_withdraw ? "Withdraw the request" : otherwise;
   return operation.can_cancel && <Button onClick={cancel}>{label}</Button>;
 }

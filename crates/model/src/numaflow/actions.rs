@@ -87,6 +87,13 @@ pub fn plan(order: &Order, pipeline: &Workload) -> Result<Plan> {
                 .try_for_each(|version| pipeline.config.check_version(version))?;
             let (creates, changes) =
                 (order.action != Action::Update, super::changes(pipeline, &revision.manifest));
+            if order.action == Action::Update && *pipeline.state() == State::Pausing {
+                let message =
+                    "It is still draining, and a new spec would stop the pods that do that.";
+                return Err(
+                    Problem::new(Code::InvalidState, message).remedy("Wait until it is paused.")
+                );
+            }
             let mut manifest = revision.manifest.clone();
             if order.action != Action::Create {
                 manifest = super::keeping_lifecycle(manifest, planner.it);

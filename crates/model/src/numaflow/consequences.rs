@@ -19,6 +19,11 @@ pub struct Consequences<'a> {
     /// The edges that come, go, or get another condition.
     pub changed_edges: Vec<Edge>,
     pub fields: Vec<ChangedField>,
+    /// The edges that are told to drop messages when their buffer is full, and were not before.
+    pub newly_discarding: Vec<String>,
+    /// Set if the controller has not deployed the old spec, so that its pods and buffers are of a still
+    /// earlier one. It has the specs of the `Vertex` objects, which are the only record of that.
+    pub deployed: Option<Vertices<'a>>,
     old_edges: Vec<Edge>,
 }
 
@@ -32,21 +37,65 @@ impl<'a> Consequences<'a> {
             it.class != Some(Class::Compression) || compression(old) != compression(new)
         });
 
+        let deployed = pipeline.has_undeployed_spec().then(|| {
+            let specs = pipeline.vertices.iter().flatten().map(|vertex| vertex.at("/spec"));
+            specs.map(|spec| (name_of(spec), spec)).collect::<Vertices>()
+        });
+        let mut running = deployed.iter().flat_map(|specs| specs.values());
+        if running.any(|spec| compression(spec) != compression(new)) {
+            let path = "interStepBuffer.compression".to_owned();
+            fields.push(ChangedField {
+                path,
+                class: Some(Class::Compression),
+                vertices: Vec::new(),
+            });
+        }
+
         let old_edges: Vec<Edge> = items(&old["edges"]).map(edge).collect();
         let new_edges: Vec<Edge> = items(&new["edges"]).map(edge).collect();
         let gone = old_edges.iter().filter(|it| !new_edges.contains(it));
         let added = new_edges.iter().filter(|it| !old_edges.contains(it));
         let changed_edges = gone.chain(added).cloned().collect();
 
+        let newly_discarding = discarding(new).difference(&discarding(old)).cloned().collect();
+
         let vertices = |spec: &'a Value| match pipeline.is_mono() {
             true => [(pipeline.resource.name(), spec)].into(),
             false => items(&spec["vertices"]).map(|vertex| (name_of(vertex), vertex)).collect(),
         };
-        Self { old: vertices(old), new: vertices(new), changed_edges, fields, old_edges }
+        let mut change = Self {
+            old: vertices(old),
+            new: vertices(new),
+            changed_edges,
+            fields,
+            newly_discarding,
+            deployed,
+            old_edges,
+        };
+
+        // Keys are hashed to partitions, so a key's new messages could overtake those that wait.
+        let is_ordered =
+            |vertex: &Value| vertex.get("ordered").unwrap_or(&new["ordered"])["enabled"] == true;
+        let rehashed =
+            change.kept_where(|was, is| is_ordered(is) && buffer_count(was) != buffer_count(is));
+        if !rehashed.is_empty() {
+            let path = "partitions".to_owned();
+            change.fields.push(ChangedField {
+                path,
+                class: Some(Class::Processing),
+                vertices: rehashed,
+            });
+        }
+        change
+    }
+
+    /// The specs that its pods and buffers were made from, as far as those are known.
+    pub fn running(&self) -> &Vertices<'a> {
+        self.deployed.as_ref().filter(|specs| !specs.is_empty()).unwrap_or(&self.old)
     }
 
     pub fn removed_vertices(&self) -> Vec<String> {
-        only_in(&self.old, &self.new)
+        only_in(self.running(), &self.new)
     }
 
     pub fn added_vertices(&self) -> Vec<String> {
@@ -63,7 +112,7 @@ impl<'a> Consequences<'a> {
     /// Each as `vertex-partition`. A Job deletes them at once, with whatever is in them.
     pub fn deleted_buffers(&self) -> Vec<String> {
         let mut deleted = Vec::new();
-        for (name, old) in &self.old {
+        for (name, old) in self.running() {
             let kept = self.new.get(name).map_or(0, |new| buffer_count(new));
             // More than are ever named in a sentence would only cost memory.
             let gone = (kept..buffer_count(old)).take(1000);
@@ -85,6 +134,10 @@ impl<'a> Consequences<'a> {
 
     /// The vertices that stay, and get new pods. A field with no class is taken to cause that.
     pub fn replaced_vertices(&self) -> Vec<String> {
+        if self.deployed.is_some() {
+            let kept = self.running().keys().filter(|name| self.new.contains_key(*name));
+            return kept.map(|name| (*name).to_owned()).collect();
+        }
         let mut replaced = BTreeSet::new();
         for field in self.fields.iter().filter(|field| field.class != Some(Class::Harmless)) {
             replaced.extend(self.vertices_of(field));
@@ -120,6 +173,11 @@ pub fn buffer_count(vertex: &Value) -> u64 {
         "reduce" if vertex["udf"]["groupBy"]["keyed"] != true => 1,
         _ => vertex["partitions"].as_u64().unwrap_or(1).max(1),
     }
+}
+
+fn discarding(spec: &Value) -> BTreeSet<String> {
+    let edges = items(&spec["edges"]).filter(|edge| edge["onFull"] == "discardLatest").map(edge);
+    edges.map(|Edge { from, to, .. }| format!("{from} → {to}")).collect()
 }
 
 fn compression(spec: &Value) -> String {

@@ -73,13 +73,17 @@ fn update_effect(it: &Pipeline, change: &Consequences) -> Effect {
     let deleted = change.deleted_buffers();
     let mut text = match &replaced[..] {
         _ if it.desired() == State::Paused => UNPROVEN.to_owned(),
+        _ if change.deployed.is_some() => {
+            "The controller may replace any vertex's pods.".to_owned()
+        }
         [] => "No vertex's pods are replaced.".to_owned(),
         names => format!("The controller replaces the pods of {}.", vertices(names)),
     };
     if !deleted.is_empty() {
         text += &format!(" It deletes {}: {}.", count(deleted.len(), "buffer"), join(&deleted));
     }
-    let specs_of = |names: Vec<String>| names.into_iter().map(|name| change.old[name.as_str()]);
+    let specs_of =
+        |names: Vec<String>| names.into_iter().map(|name| change.running()[name.as_str()]);
     let has_pods = it.state() != State::Paused;
     let is_misread = !change.touched_by(Class::Compression).is_empty();
     let losses = vec![
@@ -87,6 +91,9 @@ fn update_effect(it: &Pipeline, change: &Consequences) -> Effect {
             .then(|| format!("Messages that wait in {} will be lost.", join(&deleted))),
         (is_misread && !it.is_empty())
             .then(|| "Messages that wait in its buffers will be unreadable.".to_owned()),
+        change.newly_discarding.first().map(|edge| {
+            format!("From then on, messages on the edge {edge} will be dropped whenever its buffer is full.")
+        }),
         open_windows(specs_of(change.removed_vertices())),
         volatile_windows(specs_of(replaced)).filter(|_| has_pods),
     ];

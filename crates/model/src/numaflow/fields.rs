@@ -180,6 +180,8 @@ pub const PIPELINE_SPEC: Field = Has(&[&[
 ]]);
 
 pub const MONO_VERTEX_SPEC: Field = Has(&[
+    // The first of a name counts. A MonoVertex's pods are not told its scale.
+    &[("scale", Is(Harmless))],
     RUNNER,
     POD_TEMPLATE,
     &[

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::{Pipeline, Shortage};
 use crate::flow::{Grace, PauseProgress};
 use crate::kubernetes::{changed_outside, refusing, unanswered, withdrawal};
-use crate::operation::{Failure, Judgement, Outcome, Request, Step, Verdict};
+use crate::operation::{Failure, Judgement, Observation, Outcome, Request, Step, Verdict};
 use crate::text::{thousands, utc};
 use crate::workload::{State, Workload};
 
@@ -21,8 +21,9 @@ const KEEPS_FAILING: SignedDuration = SignedDuration::from_secs(15);
 
 const UNREAD: &str = "Waiting for the controller";
 
-pub fn judge(step: &Step, pipeline: &Workload) -> Judgement {
-    let case = Case { step, pipeline, it: Pipeline::of(pipeline) };
+/// `before` is how the step found the pipeline.
+pub fn judge(step: &Step, before: &Observation, pipeline: &Workload) -> Judgement {
+    let case = Case { step, before, pipeline, it: Pipeline::of(pipeline) };
     let it = case.it;
     match &step.request {
         Request::Delete => case.delete(),
@@ -50,7 +51,9 @@ pub fn judge(step: &Step, pipeline: &Workload) -> Judgement {
         }
         // An invalid spec fails before its generation is recorded.
         _ if *pipeline.state() == State::Failed => case.failed(),
-        _ if !it.resource.is_observed() => unanswered(step, UNREAD, &it.why_unread()),
+        _ if !it.resource.is_observed() || it.is_controller_down == Some(true) => {
+            unanswered(step, UNREAD, &it.why_unread())
+        }
         Request::Pause | Request::Drain => case.pause(),
         Request::Apply { .. } if it.desired() == State::Paused => {
             let note = "It is paused, so the spec is unproven until it runs again.";
@@ -62,6 +65,7 @@ pub fn judge(step: &Step, pipeline: &Workload) -> Judgement {
 
 struct Case<'a> {
     step: &'a Step,
+    before: &'a Observation,
     pipeline: &'a Workload,
     it: &'a Pipeline,
 }
@@ -117,7 +121,7 @@ impl Case<'_> {
         if self.step.request == Request::Pause {
             return Judgement::reached(summary, Some(message));
         }
-        let advice = "It is paused, and nothing was deleted. Resume it and try a longer grace period, \
+        let advice = "It is paused, and was not deleted. A reduce with no claim has lost its open windows. Resume it and try a longer grace period, \
             or recreate it and discard its backlog.";
         Judgement::at_once(
             Verdict::Failed(Failure::new(Outcome::Partial, "NotDrained", message, advice)),
@@ -159,8 +163,15 @@ impl Case<'_> {
                 "Look at its vertices and their errors. You can edit, pause or delete it now.";
             Failure::new(Outcome::Partial, "VerticesNotHealthy", message, advice)
         };
-        let trace = self.pipeline.failed_parts().find_map(|part| part.trace.as_ref());
-        if let Some(trace) = trace.filter(|_| !self.it.has_old_pods()) {
+        // While pods are being replaced, a failure from before may be that of an old pod. A rolling
+        // update whose new pod fails never ends, so any other failure counts at once.
+        let had_failed =
+            |id: &str| self.before.parts.iter().any(|it| it.id == id && it.state == State::Failed);
+        let mut failed = self
+            .pipeline
+            .failed_parts()
+            .filter(|part| !(had_failed(&part.id) && self.it.has_old_pods()));
+        if let Some(trace) = failed.find_map(|part| part.trace.as_ref()) {
             let failure = unhealthy(&trace.root_cause(&self.pipeline.redactor()));
             let summary = "A pod is failing; checking whether it recovers".to_owned();
             return Judgement { verdict: Verdict::Failed(failure), summary, hold: KEEPS_FAILING };
@@ -174,6 +185,13 @@ impl Case<'_> {
         let note = (!self.it.is_mono() && self.it.vertices.is_none()).then(|| {
             "Without “list” on vertices, Penstock could not see whether its pods are ready."
                 .to_owned()
+        });
+        let note = note.or_else(|| {
+            let idle = Some(self.it.scaled_to_zero()).filter(|names| !names.is_empty())?;
+            Some(format!(
+                "With no pod in {}, the spec is unproven there.",
+                super::effects::vertices(&idle)
+            ))
         });
         let summary = format!("Up; checking that it stays so for {} s", STAY_UP.as_secs());
         Judgement { verdict: Verdict::Reached { note }, summary, hold: STAY_UP }

@@ -16,7 +16,7 @@ mod validation;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 pub use self::actions::{check, plan};
@@ -25,7 +25,9 @@ pub use self::graph::{Activity, flow};
 pub use self::judge::judge;
 pub use self::pods::Shortage;
 pub use self::status::{facts, health, log_place, part_label};
-pub use self::updates::{blockers, buffer_service, changes, keeping_lifecycle, manifest, notes};
+pub use self::updates::{
+    blockers, buffer_service, changes, check_buffer_service, keeping_lifecycle, manifest, notes,
+};
 pub use self::validation::check_spec;
 use crate::flow::Grace;
 use crate::kubernetes::{Resource, Rights, items};
@@ -41,7 +43,7 @@ const WHOLE: &str = "Whole";
 
 const LIFECYCLE: &str = "/spec/lifecycle";
 const PAUSED_AT: &str = "numaflow.numaproj.io/pause-timestamp";
-const INSTANCE: &str = "numaflow.numaproj.io/instance";
+pub const INSTANCE: &str = "numaflow.numaproj.io/instance";
 
 const PAUSE_GRACE: &str = "pauseGracePeriodSeconds";
 /// From v1.4.1, where it outranks the other.
@@ -58,6 +60,10 @@ pub struct Pipeline {
     pub rights: Rights,
     /// The daemon's latest answer, or why it gave none.
     pub buffers: Option<Result<Buffers, String>>,
+    /// Its `InterStepBufferService`, if that may be read.
+    pub buffer_service: Option<Resource>,
+    /// Whether the controller has stopped renewing its Lease, if there is one that may be read.
+    pub is_controller_down: Option<bool>,
     /// It is filled in when the pipeline becomes a workload.
     pub shortages: Vec<Shortage>,
 }
@@ -88,6 +94,13 @@ impl Pipeline {
 
     pub fn backlog(&self) -> Option<i64> {
         self.buffers.as_ref()?.as_ref().ok().map(backlog_of)
+    }
+
+    /// Whether it has pods and buffers that were made from an earlier spec than it has now.
+    fn has_undeployed_spec(&self) -> bool {
+        let has_vertices = self.vertices.as_ref().is_none_or(|vertices| !vertices.is_empty());
+        let is_deployed = self.state() != State::Failed && self.resource.is_observed();
+        !self.is_mono() && has_vertices && !is_deployed
     }
 
     /// Whether no message waits in it, and none can arrive. A backlog of 0 while it runs is only that
@@ -185,6 +198,14 @@ impl Pipeline {
     }
 
     fn part(&self, name: &str) -> Part {
+        if self.is_controller_down == Some(true) {
+            return Part {
+                id: name.to_owned(),
+                state: State::unknown(),
+                worker: None,
+                trace: None,
+            };
+        }
         let runner = self.runner(name);
         let pods =
             runner.and_then(|it| it.condition("PodsHealthy")).filter(|it| it.holds == Some(false));
@@ -207,6 +228,14 @@ impl Pipeline {
         };
         Part { id: name.to_owned(), state, worker: None, trace: trace(why) }
     }
+}
+
+/// From the Leases of this name in the cluster. With none, nothing tells.
+pub fn is_controller_down(leases: &[Resource], now: Timestamp) -> Option<bool> {
+    /// It is renewed every two seconds. The rest allows for clocks that differ.
+    const LONGEST_SILENCE: SignedDuration = SignedDuration::from_mins(2);
+    let renewals = leases.iter().filter_map(|lease| lease.text("/spec/renewTime").parse().ok());
+    renewals.max().map(|latest: Timestamp| now.duration_since(latest) > LONGEST_SILENCE)
 }
 
 pub fn backlog_of(buffers: &Buffers) -> i64 {

@@ -62,6 +62,12 @@ impl Pipeline {
         self.runners().all(|it| count(it, "updatedReadyReplicas") >= count(it, "updatedReplicas"))
     }
 
+    pub(super) fn scaled_to_zero(&self) -> Vec<String> {
+        let has_none =
+            |name: &&str| self.runner(name).is_some_and(|it| it.at("/status/desiredReplicas") == 0);
+        self.vertex_names().into_iter().filter(has_none).map(str::to_owned).collect()
+    }
+
     fn runners(&self) -> impl Iterator<Item = &Resource> {
         self.vertex_names().into_iter().filter_map(|vertex| self.runner(vertex))
     }

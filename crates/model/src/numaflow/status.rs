@@ -31,6 +31,14 @@ pub fn health(pipeline: &Workload) -> Health {
     let is_rolling_out = it.unmet().all(|condition| condition.reason == "Progressing");
     let is_overdue = it.shortages.iter().any(|shortage| shortage.is_overdue);
     let shortage = it.shortages.first().map(Shortage::text);
+    let service_trouble =
+        it.buffer_service.as_ref().and_then(super::updates::buffer_service_trouble);
+    if it.is_controller_down == Some(true) {
+        let text =
+            "The controller has stopped renewing its Lease, so its last status may be out of date";
+        let concerns = vec![Concern::new(ConcernKind::NotReconciled, Severity::Warning, text)];
+        return Health { status: Status::Unknown, note: None, concerns };
+    }
     let (status, note) = match (state, it.desired()) {
         (State::Running, State::Paused) => (Status::Pausing, Some("the resource asks for Paused")),
         (State::Paused | State::Pausing, State::Running) => {
@@ -39,7 +47,9 @@ pub fn health(pipeline: &Workload) -> Health {
         (State::Running, _) if failed > 0 && failed == pipeline.parts.len() => {
             (Status::Failed, None)
         }
-        (State::Running, _) if failed > 0 || !is_rolling_out || is_overdue => {
+        (State::Running, _)
+            if failed > 0 || !is_rolling_out || is_overdue || service_trouble.is_some() =>
+        {
             (Status::Degraded, None)
         }
         (State::Running, _) if pipeline.parts_in(&State::Starting) > 0 => {
@@ -67,6 +77,7 @@ pub fn health(pipeline: &Workload) -> Health {
     if status == Status::Degraded && failed == 0 {
         it.unmet().filter(|it| it.reason != "Progressing").for_each(|it| warn(it.text()));
     }
+    service_trouble.into_iter().for_each(&mut warn);
     let is_failed = |vertex: &str| pipeline.failed_parts().any(|part| part.id == vertex);
     for shortage in it.shortages.iter().filter(|it| it.is_overdue && !is_failed(&it.vertex)) {
         warn(format!(
@@ -88,6 +99,13 @@ pub fn facts(pipeline: &Workload) -> Vec<Fact> {
         ("Resource", Some(format!("{:?}", it.resource)), false),
         ("Buffer service", (!it.is_mono()).then(|| service.to_owned()), true),
         ("Managed by", it.resource.keeper(), true),
+        (
+            "Age of status",
+            it.is_controller_down
+                .is_none()
+                .then(|| "Unknown, since the controller's Lease cannot be read".to_owned()),
+            false,
+        ),
         ("Controller instance", it.resource.annotation(INSTANCE).map(str::to_owned), false),
     ])
 }

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use super::consequences::{Consequences, buffer_count};
 use super::effects::vertices;
 use super::fields::Class;
-use super::{INSTANCE, LIFECYCLE, MONO_VERTEX, PAUSED_AT, Pipeline, role_of};
+use super::{INSTANCE, LIFECYCLE, MONO_VERTEX, PAUSED_AT, Pipeline, name_of, role_of};
 use crate::configs::Difference;
 use crate::flow::{Blocker, Edge};
-use crate::kubernetes::{Manifest, Resource};
+use crate::kubernetes::{Manifest, Resource, items};
 use crate::text::join;
 use crate::workload::{State, Workload};
+use crate::{Code, Problem, Result};
 
 pub fn manifest(pipeline: &Workload) -> Manifest {
     manifest_of(&Pipeline::of(pipeline).resource)
@@ -58,7 +59,11 @@ pub fn notes(pipeline: &Workload, typed: &Manifest) -> Vec<String> {
         }
         _ => None,
     };
-    note.into_iter().map(str::to_owned).collect()
+    let stopped = items(&typed.exposed()["spec"]["vertices"]).filter(|it| it["scale"]["max"] == 0);
+    let stopped = stopped.map(|vertex| {
+        format!("Vertex {} has scale.max 0, so it will never have a pod.", name_of(vertex))
+    });
+    note.into_iter().map(str::to_owned).chain(stopped).collect()
 }
 
 pub fn buffer_service(spec: &Value) -> &str {
@@ -72,6 +77,34 @@ pub fn blockers(pipeline: &Workload, new: &Manifest) -> Vec<Blocker> {
     let as_blockers = |is_forbidden| move |text| Blocker { text, is_forbidden };
     let forbidden = forbidden(it, new, &change).into_iter().map(as_blockers(true));
     forbidden.chain(unsafe_in_place(it, &change).into_iter().map(as_blockers(false))).collect()
+}
+
+/// Why a new pipeline would fail on this buffer service, which is `None` if there is none of its name.
+pub fn check_buffer_service(manifest: &Manifest, service: Option<&Resource>) -> Result<()> {
+    let manifest = manifest.exposed();
+    let name = buffer_service(&manifest["spec"]);
+    let instance = manifest["metadata"]["annotations"][INSTANCE].as_str();
+    let why = match service {
+        None => format!("There is no InterStepBufferService “{name}”"),
+        Some(it) if it.annotation(INSTANCE) != instance => {
+            format!("The buffer service “{name}” belongs to another controller instance")
+        }
+        Some(it) => match buffer_service_trouble(it) {
+            Some(trouble) => trouble,
+            None => return Ok(()),
+        },
+    };
+    Err(Problem::new(Code::InvalidState, format!("{why}, so a new pipeline could not start.")))
+}
+
+pub(super) fn buffer_service_trouble(service: &Resource) -> Option<String> {
+    let unmet = service.conditions().find(|condition| condition.holds == Some(false))?;
+    let why = unmet.text();
+    Some(format!(
+        "The buffer service “{}” is not healthy ({})",
+        service.name(),
+        why.trim_end_matches('.')
+    ))
 }
 
 fn about(names: &[String], sentence: impl Fn(&[String]) -> String) -> Option<String> {
@@ -123,6 +156,9 @@ fn unsafe_in_place(it: &Pipeline, change: &Consequences) -> Vec<String> {
             && buffer_count(new) < buffer_count(old)
     };
     let reasons = [
+        change.deployed.as_ref().map(|_| {
+            "The controller has not deployed the spec that it has now. So more than this diff can take effect, and that is not known to be safe.".to_owned()
+        }),
         about(&change.removed_vertices(), |names| format!("It loses {}.", vertices(names))),
         about(&change.kept_where(is_shrunk), |names| {
             format!(

@@ -13,23 +13,27 @@ impl Operation {
         self.hold().is_some() && self.step().is_some_and(stands) && !self.can_stop_waiting()
     }
 
-    /// Whether it is a resume that has been carried out, and only waits for its parts to come up.
-    /// Taking that back would be a pause, which has risks of its own and has to be asked for.
+    /// Whether a new spec is saved, or a resume carried out, and it only waits for its parts to come
+    /// up. Taking such a resume back would be a pause, which has risks of its own and has to be asked for.
     pub fn can_stop_waiting(&self) -> bool {
         let runs = |seen: &Observation| seen.own.state == State::Running;
-        let is_resuming = |step: &Step| step.request == Request::Resume && step.undo.is_some();
-        self.hold().is_some()
-            && self.procedure.is_none()
-            && self.step().is_some_and(is_resuming)
-            && !self.before.as_ref().is_some_and(runs)
-            && self.after.as_ref().is_some_and(runs)
+        let has_come_to_run =
+            !self.before.as_ref().is_some_and(runs) && self.after.as_ref().is_some_and(runs);
+        let only_waits = |step: &Step| match step.request {
+            Request::Resume => step.undo.is_some() && has_come_to_run,
+            Request::Apply { .. } => step.phase == Phase::Accepted,
+            _ => false,
+        };
+        self.hold().is_some() && self.procedure.is_none() && self.step().is_some_and(only_waits)
     }
 
     pub(super) fn stop_waiting(&mut self, now: Timestamp) {
-        let message =
-            "The resume has taken effect. Penstock stopped waiting before all of it was up.";
-        let advice = "To take the resume back, pause it.";
-        self.fail(Failure::new(Outcome::Partial, "Cancelled", message.to_owned(), advice), now);
+        let (done, advice) = match self.kind {
+            Kind::Resume => ("The resume has taken effect", "To take the resume back, pause it."),
+            _ => ("The spec is saved", "To take the change back, apply the earlier spec."),
+        };
+        let message = format!("{done}. Penstock stopped waiting before all of it was up.");
+        self.fail(Failure::new(Outcome::Partial, "Cancelled", message, advice), now);
     }
 
     /// The withdrawal takes the place of all that was left to do.

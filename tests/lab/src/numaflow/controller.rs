@@ -176,10 +176,10 @@ impl Controller {
         let name = name_of(pipeline);
         for vertex in items(&pipeline["spec"]["vertices"]) {
             let own = vertex["name"].as_str().unwrap_or_default();
-            let (full, object) = (
-                format!("{name}-{own}"),
-                json!({ "metadata": { "labels": { PIPELINE_NAME: name } }, "spec": { "name": own, "pipelineName": name } }),
-            );
+            let full = format!("{name}-{own}");
+            let mut spec = vertex.clone();
+            spec["pipelineName"] = json!(name);
+            let object = json!({ "metadata": { "labels": { PIPELINE_NAME: name } }, "spec": spec });
             let found = existing.extract_if(.., |it| name_of(it) == full).next().cloned();
             let resource = match found {
                 Some(resource) => resource,

@@ -166,3 +166,18 @@ async fn a_resume_is_complete_only_with_ready_pods_and_fails_when_they_do() -> R
     assert_eq!(site.cli.history("p").await?, history, "its grace period is no outside change");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_pipeline_on_a_buffer_service_that_is_down_is_not_green() -> Result<()> {
+    let site = Pipelines::start("no-buffers").await?;
+    site.running("p", chain(&[])).await?;
+    let down =
+        json!({ "type": "ChildrenResourcesHealthy", "status": "False", "reason": "Unavailable" });
+    site.namespace
+        .set_status("InterStepBufferService", "default", json!({ "conditions": [down] }))
+        .await?;
+    let row = site.cli.ok(&["list"]).await?["workloads"][0].take();
+    assert_eq!(row["status"], "degraded");
+    assert_says(&row["concerns"], "The buffer service “default” is not healthy");
+    Ok(())
+}

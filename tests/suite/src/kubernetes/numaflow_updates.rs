@@ -136,15 +136,15 @@ async fn nothing_is_deleted_for_a_spec_that_cannot_run_or_under_a_live_sync() ->
     site.running("p", chain(&[])).await?;
     let old = uid(&site).await?;
     let recreate = [&APPLY[..], &["--recreate"]].concat();
-    for (pointer, words) in [
-        ("/edges/0/to", "no such vertex"),
-        ("/interStepBufferServiceName", "no InterStepBufferService"),
+    for (pointer, exit, words) in [
+        ("/edges/0/to", 2, "no such vertex"),
+        ("/interStepBufferServiceName", 3, "no InterStepBufferService"),
     ] {
         let mut spec = chain(&[]);
         spec["interStepBufferServiceName"] = json!("default");
         *spec.pointer_mut(pointer).context(pointer)? = json!("missing");
         site.write("p", &spec)?;
-        assert_says(&site.cli.error(2, &recreate).await?["message"], words);
+        assert_says(&site.cli.error(exit, &recreate).await?["message"], words);
     }
 
     let synced = json!({ "metadata": { "labels": { "argocd.argoproj.io/instance": "flows" } } });
@@ -157,5 +157,26 @@ async fn nothing_is_deleted_for_a_spec_that_cannot_run_or_under_a_live_sync() ->
 
     let opened = site.cli.run(&["maintenance", "start", "upgrade", "p"]).await?;
     assert!(opened.stderr.contains("Argo CD seems to manage"), "{}", opened.stderr);
+    Ok(())
+}
+
+#[tokio::test]
+async fn mending_a_failed_pipeline_is_judged_against_the_spec_that_runs() -> Result<()> {
+    let site = Pipelines::start("undeployed").await?;
+    let with_partitions = |count: u32| {
+        let mut spec = chain(&[]);
+        spec["vertices"][1]["partitions"] = json!(count);
+        spec
+    };
+    site.running("p", with_partitions(4)).await?;
+    site.namespace.delete("InterStepBufferService", "default").await?;
+    site.namespace.await_value(PIPELINE, "p", "/status/phase", "Failed").await?;
+    site.namespace.patch(PIPELINE, "p", json!({ "spec": with_partitions(2) })).await?;
+    let mut mended = with_partitions(2);
+    mended["vertices"][0]["scale"] = json!({ "max": 2 });
+    site.write("p", &mended)?;
+    let plan = site.cli.exits(3, &APPLY).await?["plan"].take();
+    assert_says(&plan["blockers"], "has not deployed the spec that it has now");
+    assert_says(&plan["rollouts"][2]["effect"], "wait in out-2 and out-3 will be lost");
     Ok(())
 }

@@ -118,7 +118,7 @@ async fn auto_pause_is_set_at_creation_and_remembered_for_that_stream_alone() ->
         "length of time",
     );
     let too_many = site.cli.operation(1, &["create-stream", site.name, "--replicas", "9"]).await?;
-    assert_says(&too_many["error_info"], "replicationFactor");
+    assert_says(&too_many["error_info"], "9 replicas need as many brokers");
     site.act("create-stream", &["--auto-pause", "5s", "--not-while-subscribed"]).await?;
     site.has_states("p").await?;
     assert_eq!(site.timeline().await?[0], "Paused partition 0");

@@ -91,7 +91,8 @@ async fn lag_the_console_and_the_bad_record_come_through_an_iam_login() -> Resul
 async fn a_console_outlives_the_credentials_that_it_began_with() -> Result<()> {
     let (lab, name) = (&secured().lab, "msk-renewed");
     lab.create_topic(name, 1, &[]).await?;
-    let aws = account([Connector::sink(name)]).await?;
+    let aws =
+        account([Connector::sink(name).with(|it| it.bootstrap.clone_from(&secured().iam))]).await?;
     let cli = Cli::with_aws_config(&aws, "[profile brief]\ncredential_process = sh issue.sh")?;
     // Each run gives another key, which lasts for four seconds.
     let issue = r#"key=ASIAADMINBRIEF$$; until=$(date -u -d '4 seconds' +%FT%TZ)

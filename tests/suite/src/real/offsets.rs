@@ -176,9 +176,10 @@ async fn a_running_task_that_is_missing_from_its_group_is_flagged() -> Result<()
     live_sink("half-dead", 1, json!({})).await?;
     // This is what the other workers report after the one that ran task 1 has died.
     let survivor = Worker::start(&[("half-dead", "RUNNING: RUNNING RUNNING")]).await?;
-    survivor.intercept(|request, connectors| {
+    let root = json!({ "version": "4.3.1", "kafka_cluster_id": penstock_lab::CLUSTER_ID });
+    survivor.intercept(move |request, connectors| {
         connectors.get_mut("half-dead")?["info"]["config"]["topics"] = json!("half-dead");
-        (request == "GET /").then(|| Reply::empty(404))
+        (request == "GET /").then(|| Reply::Json(200, root.clone()))
     });
     let cli = Cli::on(&survivor.url, &["--bootstrap", &lab().bootstrap]).await?;
     let notes = cli.ok(&["offsets", "half-dead"]).await?["notes"].take();

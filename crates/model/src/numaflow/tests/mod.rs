@@ -7,13 +7,15 @@ use super::*;
 use crate::action::{Action, Order};
 use crate::flow::{Revision, Rollout};
 use crate::kubernetes::{Manifest, put};
-use crate::operation::{Delivery, Look, Next, Operation, Origin, Request, Step, Verdict};
+use crate::operation::{
+    Delivery, Judgement, Look, Next, Observation, Operation, Origin, Request, Step, Verdict,
+};
 use crate::testing::{second, seeded};
 use crate::workload::Status;
 
 /// `in`, then a keyed reduce `sum` on a claim, then `out`.
 fn resource(desired: &str, phase: &str) -> Value {
-    let group_by = json!({ "keyed": true, "storage": { "persistentVolumeClaim": {} } });
+    let group_by = json!({ "keyed": true, "window": { "fixed": { "length": "60s" } }, "storage": { "persistentVolumeClaim": {} } });
     let spec = json!({
         "lifecycle": { "desiredPhase": desired },
         "vertices": [
@@ -26,6 +28,11 @@ fn resource(desired: &str, phase: &str) -> Value {
     let status = json!({ "phase": phase, "observedGeneration": 1 });
     let metadata = json!({ "name": "p", "generation": 1 });
     json!({ "kind": PIPELINE, "metadata": metadata, "spec": spec, "status": status })
+}
+
+/// For a step that found the pipeline as it is now.
+fn judge(step: &Step, pipeline: &Workload) -> Judgement {
+    super::judge(step, &Observation::of(pipeline), pipeline)
 }
 
 fn running() -> Value {
@@ -151,6 +158,41 @@ fn a_vertex_is_up_only_with_the_pods_that_it_asks_for() {
         let verdict = judge(&Step::new(Request::Resume, 60), &it).verdict;
         assert_eq!(matches!(verdict, Verdict::Reached { .. }), status == Status::Running);
     }
+}
+
+#[test]
+fn a_controller_whose_lease_has_lapsed_leaves_nothing_green() {
+    let leases = [Resource::new(json!({ "spec": { "renewTime": second(0) } }))];
+    for (leases, now, status) in [
+        (&leases[..], 10, Status::Running),
+        (&leases, 600, Status::Unknown),
+        (&[], 600, Status::Running),
+    ] {
+        let is_controller_down = is_controller_down(leases, second(now));
+        let it = Pipeline { is_controller_down, ..Pipeline::of(&with_pods(1, 1, now)).clone() };
+        let it = it.into_workload("p".into(), second(now));
+        assert_eq!((health(&it).status, Status::of(&it.parts[0].state)), (status, status));
+    }
+}
+
+#[test]
+fn a_new_pod_that_crashes_fails_a_rolling_update_but_an_old_one_does_not() {
+    let healthy = with_pods(4, 4, 0);
+    let crash =
+        json!([{ "type": "PodsHealthy", "status": "False", "reason": "PodCrashLoopBackOff" }]);
+    let status =
+        json!({ "phase": "Running", "currentHash": "a", "updateHash": "b", "conditions": crash });
+    let vertices =
+        Some(vec![Resource::new(json!({ "spec": { "name": "sum" }, "status": status }))]);
+    let rolling = Pipeline { vertices, ..Pipeline::of(&healthy).clone() }
+        .into_workload("p".into(), second(0));
+    let apply =
+        Request::Apply { creates: false, changes: Vec::new(), manifest: Manifest::default() };
+    let verdict = |before| {
+        super::judge(&Step::new(apply.clone(), 60), &Observation::of(before), &rolling).verdict
+    };
+    assert!(matches!(verdict(&healthy), Verdict::Failed(_)));
+    assert!(matches!(verdict(&rolling), Verdict::Waiting(_)));
 }
 
 #[test]

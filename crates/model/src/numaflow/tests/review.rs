@@ -119,6 +119,7 @@ fn each_kind_of_change_has_its_verdict() {
         ("/spec/edges/1/conditions", json!({ "tags": { "values": ["even"] } }), Advised, Advised),
         ("/spec/vertices/2/name", json!("end"), Lossy, Advised),
         ("/spec/vertices/1/name", json!("total"), Lossy, Lossy),
+        ("/spec/edges/1/onFull", json!("discardLatest"), Lossy, Lossy),
         ("/spec/novelty", json!(1), Advised, Advised),
         ("/spec/vertices/1/udf/container/novelty", json!({}), Advised, Advised),
         ("/spec/edges/0/novelty", json!(true), Advised, Advised),
@@ -159,7 +160,7 @@ fn whatever_replaces_the_pods_of_a_reduce_with_no_claim_loses_its_windows() {
         ("/spec/limits/readBatchSize", json!(1), true),
         ("/spec/vertices/2/limits/readBatchSize", json!(1), true),
         ("/spec/vertices/2/partitions", json!(2), true),
-        ("/spec/edges/0/onFull", json!("discardLatest"), true),
+        ("/spec/edges/0/onFull", json!("retryUntilSuccess"), true),
         ("/spec/vertices/2/scale", json!({ "max": 9 }), false),
         ("/spec/vertices/1/updateStrategy", json!({ "type": "RollingUpdate" }), false),
         ("/spec/templates/daemon/priority", json!(1), false),
@@ -169,6 +170,22 @@ fn whatever_replaces_the_pods_of_a_reduce_with_no_claim_loses_its_windows() {
         assert_eq!(verdict(volatile(running()), Some(0), path, &value), expected, "{path}");
         assert_eq!(verdict(volatile(drained()), Some(0), path, &value), Verdict::Safe, "{path}");
     }
+}
+
+#[test]
+fn more_partitions_reorder_what_waits_in_an_ordered_pipeline() {
+    let ordered = |object| with(object, "/spec/ordered/enabled", json!(true));
+    let (path, more) = ("/spec/vertices/2/partitions", json!(4));
+    assert_eq!(verdict(ordered(running()), Some(0), path, &more), Verdict::Advised);
+    assert_eq!(verdict(ordered(drained()), Some(0), path, &more), Verdict::Safe);
+}
+
+#[test]
+fn a_spec_is_not_changed_in_the_middle_of_a_drain() {
+    let order =
+        Order { revision: Some(revision(&running(), Rollout::InPlace)), ..Action::Update.into() };
+    let refusal = plan(&order, &workload(resource("Paused", "Pausing"), Some(7))).unwrap_err();
+    assert!(refusal.message.contains("still draining"), "{refusal}");
 }
 
 #[test]
@@ -183,6 +200,16 @@ fn a_graph_that_the_controller_would_fail_is_refused() {
         ("/spec/vertices/2/udf", json!({}), "exactly one of source, udf and sink"),
         ("/spec/vertices/0/partitions", json!(2), "can have only one partition"),
         ("/spec/vertices/1/udf/groupBy/storage", Value::Null, "groupBy.storage"),
+        ("/spec/limits/readTimeout", json!("1d"), "spec.limits.readTimeout is no length of time"),
+        ("/spec/watermark/maxDelay", json!("5 seconds"), "no length of time"),
+        ("/spec/vertices/1/udf/container/image", Value::Null, "sum.udf.container has no image"),
+        ("/spec/vertices/1/udf/groupBy/window", json!({}), "no kind of window"),
+        ("/spec/vertices/1/udf/groupBy/window/fixed", json!({}), "has no length"),
+        ("/spec/vertices/1/scale", json!({ "min": 5, "max": 2 }), "a min above its max"),
+        ("/spec/vertices/1/sideInputs", json!(["rates"]), "side input that is not defined"),
+        ("/spec/vertices/1/sidecars", json!([{ "name": "numa" }]), "keeps for its own"),
+        ("/spec/vertices/2/sink/retryStrategy/onFailure", json!("fallback"), "has no fallback"),
+        ("/spec/edges/1/to", json!("sum"), "is in a cycle"),
         ("/metadata/name", json!("p".repeat(60)), "too long a name"),
     ] {
         let refusal = check_spec(&Manifest::of(&with(running(), path, value))).unwrap_err();
