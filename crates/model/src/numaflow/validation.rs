@@ -60,8 +60,15 @@ fn check_settings(value: &Value, path: &str) -> Result<(), String> {
         "ttl",
     ];
     /// These hold Kubernetes' own types, or names that people choose.
-    const NOT_NUMAFLOWS: [&str; 6] =
-        ["affinity", "initContainers", "metadata", "nodeSelector", "sidecars", "volumes"];
+    const NOT_NUMAFLOWS: [&str; 7] = [
+        "affinity",
+        "builtin",
+        "initContainers",
+        "metadata",
+        "nodeSelector",
+        "sidecars",
+        "volumes",
+    ];
     static GO_DURATION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$")
             .expect("the pattern is valid")
@@ -87,6 +94,8 @@ fn check_settings(value: &Value, path: &str) -> Result<(), String> {
                     format!("{path} is neither a number nor a percentage")
                 })?
             }
+            // Older releases have functions of their own, which need no container.
+            ("udf" | "transformer", _) if it["builtin"].is_object() => {}
             ("udf" | "udsink" | "udsource" | "transformer", _) => needs("container")?,
             ("container", _) => needs("image")?,
             ("groupBy", _) => {

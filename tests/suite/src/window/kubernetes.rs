@@ -31,6 +31,8 @@ async fn a_context_is_picked_and_a_request_is_withdrawn_from_a_silent_operator()
     window.click("List offsets").await?;
     window.see("[role=tabpanel]", "k-window[0] 3").await?;
 
+    // The tabs move when the listing's operation ends.
+    window.see_button("Pause", None).await?;
     window.click("Auto-restart").await?;
     window.click("Change…").await?;
     window.click("On").await?;
@@ -161,7 +163,8 @@ async fn the_one_pause_of_ten_that_loses_data_is_in_view_and_cancel_is_the_defau
     window.click_row("p0").await?;
     window.press(&["ctrl+a"])?;
     window.click("Pause").await?;
-    window.see("[role=dialog] .bad", "will lose the unfinished results in vertex sum").await?;
-    window.see_in_view("[role=dialog] .bad").await?;
+    let first_row = "[role=dialog] .line.head + .line";
+    window.see(first_row, "p9 Pause This will lose the unfinished results in vertex sum").await?;
+    window.see_in_view(&format!("{first_row} > :first-child")).await?;
     window.see("[role=dialog] button:focus", "Cancel").await
 }

@@ -190,7 +190,10 @@ fn a_spec_is_not_changed_in_the_middle_of_a_drain() {
 
 #[test]
 fn a_graph_that_the_controller_would_fail_is_refused() {
-    assert_eq!(check_spec(&Manifest::of(&running())), Ok(()));
+    let builtin = with(running(), "/spec/vertices/1/udf", json!({ "builtin": { "name": "cat" } }));
+    for valid in [running(), builtin] {
+        assert_eq!(check_spec(&Manifest::of(&valid)), Ok(()));
+    }
     for (path, value, words) in [
         ("/spec/edges/1/to", json!("end"), "names “end”, and there is no such vertex"),
         ("/spec/vertices/2/name", json!("sum"), "two vertices are named “sum”"),
