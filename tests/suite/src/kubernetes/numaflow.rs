@@ -171,8 +171,7 @@ async fn a_resume_is_complete_only_with_ready_pods_and_fails_when_they_do() -> R
 async fn a_pipeline_on_a_buffer_service_that_is_down_is_not_green() -> Result<()> {
     let site = Pipelines::start("no-buffers").await?;
     site.running("p", chain(&[])).await?;
-    let down =
-        json!({ "type": "ChildrenResourcesHealthy", "status": "False", "reason": "Unavailable" });
+    let down = json!({ "type": "ChildrenResourcesHealthy", "status": "False", "reason": "Unavailable", "message": "0 of 3 pods are ready", "lastTransitionTime": "2026-01-01T00:00:00Z" });
     site.namespace
         .set_status("InterStepBufferService", "default", json!({ "conditions": [down] }))
         .await?;
