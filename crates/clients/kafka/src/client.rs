@@ -15,7 +15,7 @@ use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 use crate::access::{Access, HasAccess};
 use crate::coordinators::{Coordinators, OFFSETS_TOPIC};
 use crate::failure::{self, AskedAbout, GroupFailure, GroupResult, Permission};
-use crate::{ClusterMetadata, Unlock};
+use crate::{ClusterMetadata, Unlock, native};
 
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 /// A refused login or certificate shows within this time, so the whole timeout need not pass.
@@ -58,15 +58,19 @@ impl Context {
     pub fn since_last_read(&self) -> Duration {
         locked(&self.last_read).map_or(Duration::MAX, |at| at.elapsed())
     }
+
+    pub fn note(&self, facility: &str, log_line: &str) {
+        tracing::debug!("librdkafka {facility}: {}", self.access.redactor.text(log_line));
+        // A broker that hangs up is only logged, and raises no error.
+        if facility == "FAIL" {
+            *locked(&self.last_failure) = Some(log_line.to_owned());
+        }
+    }
 }
 
 impl ClientContext for Context {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!("librdkafka {facility}: {}", self.access.redactor.text(message));
-        // A broker that hangs up is only logged, and raises no error.
-        if facility == "FAIL" {
-            *locked(&self.last_failure) = Some(message.to_owned());
-        }
+        self.note(facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
@@ -217,6 +221,7 @@ impl Clients {
         };
         let client: Consumer =
             config.create_with_context(context).map_err(|error| access.unusable(&error))?;
+        native::messages::log_to_context(&client);
         access.start(client.client())?;
         Ok(client)
     }

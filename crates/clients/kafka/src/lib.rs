@@ -240,11 +240,11 @@ impl Kafka {
         topic: &str,
         ranges: Vec<ScanRange>,
         limit: Limit,
-        pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+        mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<ScanResult> {
         self.clients.with_reader(self.reader, |reader| {
             let stops = Stops { after_a_time_slice: true, at_a_gap: false };
-            scan::scan(reader, topic, ranges, limit, stops, pick)
+            scan::scan(reader, topic, ranges, limit, stops, &mut pick)
         })
     }
 
@@ -254,9 +254,9 @@ impl Kafka {
         topic: &str,
         ranges: Vec<ScanRange>,
         limit: Limit,
-        pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+        mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<ScanResult> {
-        transactions::scan(&self.clients, topic, ranges, limit, true, pick)
+        transactions::scan(&self.clients, topic, ranges, limit, true, &mut pick)
     }
 
     /// The first records in `from..until`, aborted ones included, with their marks.
@@ -269,7 +269,8 @@ impl Kafka {
     ) -> Result<(Page, Marks)> {
         self.blocking(move |clients| {
             let ranges = vec![ScanRange::new(at.partition, from, until)];
-            let scan = transactions::scan(clients, &at.topic, ranges, limit, false, |_, _| true)?;
+            let scan =
+                transactions::scan(clients, &at.topic, ranges, limit, false, &mut |_, _| true)?;
             let records = scan.records.into_iter().map(|(_, record)| record).collect();
             Ok((Page { records, covers: from..scan.spans[0].from.0 }, scan.marks))
         })

@@ -3,22 +3,21 @@
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, VecDeque};
-use std::iter;
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
+use std::{iter, vec};
 
 use jiff::Timestamp;
 use penstock_model::offsets::TopicPartition;
 use penstock_model::record::Record;
 use penstock_model::{Problem, Result};
+use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::message::BorrowedMessage;
-use rdkafka::{Message, Offset};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 
 use crate::client::{Clients, Consumer, ReaderKind, TIMEOUT, explain, failure, list};
 use crate::failure::{AskedAbout, Permission};
-use crate::native;
+use crate::native::messages::{self, Message};
 
 /// How long a read waits for its next record. A whole page may take much longer on a slow link.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(15);
@@ -51,7 +50,7 @@ pub fn forward(
     let mut page = Page { records: Vec::new(), covers: range.clone() };
     let mut bytes = 0;
     scan(reader, at, range, |message| {
-        let record = borrowed_record(message).into_owned();
+        let record = message.record().into_owned();
         bytes += record.size();
         page.records.push(record);
         if page.records.len() < limit.records && bytes < limit.bytes {
@@ -82,7 +81,7 @@ pub fn backward(
         page.covers.start = batch.start;
         let mut last = VecDeque::new();
         scan(reader, at, batch, |message| {
-            let record = borrowed_record(message).into_owned();
+            let record = message.record().into_owned();
             bytes += record.size();
             last.push_back(record);
             while let Some(first) = last.front() {
@@ -125,19 +124,20 @@ pub fn first_records(
     let mut firsts = HashMap::new();
     for (topic, mut undecided) in by_topic {
         let read = |reader: &Consumer| {
-            start(reader, topic, undecided.iter().map(|at| (*at, from[at])))?;
+            let starts = undecided.iter().map(|at| (*at, from[at]));
+            let mut reading = Reading::start(reader, topic, starts)?;
             let mut deadline = Instant::now() + READ_TIMEOUT;
             while !undecided.is_empty() {
-                let (partition, first) = match next(reader, topic, || deadline)? {
+                let (partition, first) = match reading.next(|| deadline)? {
                     Polled::Message(message) => {
-                        (message.partition(), First::Record(time_of(&message)))
+                        (message.partition(), First::Record(message.time()))
                     }
                     Polled::End(partition) => (partition, First::Nothing),
                 };
                 for at in undecided.extract_if(.., |at| at.partition == partition) {
                     firsts.insert(at.clone(), first);
                     // The partition's later records would only waste bandwidth.
-                    stop(reader, at)?;
+                    reading.stop(partition)?;
                     deadline = Instant::now() + READ_TIMEOUT;
                 }
             }
@@ -146,23 +146,6 @@ pub fn first_records(
         clients.with_reader(ReaderKind::of(only_committed), read).ok();
     }
     firsts
-}
-
-/// Assigns these partitions of one topic to the reader, from these offsets, in place of any others.
-pub fn start<'a>(
-    reader: &Consumer,
-    topic: &str,
-    from: impl IntoIterator<Item = (&'a TopicPartition, i64)>,
-) -> Result<()> {
-    let starts = list(from.into_iter().map(|(at, offset)| (at, Offset::Offset(offset))))?;
-    // A reader that is already connected would look a new topic's leaders up only a second later.
-    fetch_leaders(reader, topic)?;
-    reader.assign(&starts).map_err(|error| failure(reader, &error, AskedAbout::Cluster))
-}
-
-pub fn stop(reader: &Consumer, at: &TopicPartition) -> Result<()> {
-    let stopped = reader.incremental_unassign(&list([(at, Offset::Invalid)])?);
-    stopped.map_err(|error| failure(reader, &error, AskedAbout::Cluster))
 }
 
 pub fn fetch_leaders(reader: &Consumer, topic: &str) -> Result<()> {
@@ -176,14 +159,14 @@ fn scan(
     reader: &Consumer,
     at: &TopicPartition,
     range: Range<i64>,
-    mut visit: impl FnMut(&BorrowedMessage) -> ControlFlow<()>,
+    mut visit: impl FnMut(&Message) -> ControlFlow<()>,
 ) -> Result<()> {
     if range.is_empty() {
         return Ok(());
     }
-    start(reader, &at.topic, [(at, range.start)])?;
+    let mut reading = Reading::start(reader, &at.topic, [(at, range.start)])?;
     let after_silence = || Instant::now() + READ_TIMEOUT;
-    while let Polled::Message(message) = next(reader, &at.topic, after_silence)? {
+    while let Polled::Message(message) = reading.next(after_silence)? {
         let offset = message.offset();
         if (range.contains(&offset) && visit(&message).is_break()) || offset + 1 >= range.end {
             break;
@@ -193,66 +176,86 @@ fn scan(
 }
 
 pub enum Polled<'a> {
-    Message(BorrowedMessage<'a>),
+    Message(Message<'a>),
     /// The reader has reached the end of this partition.
     End(i32),
 }
 
-/// Waits for the next record, or the end of a partition. `deadline` is called only if there is a
-/// wait, because reading the clock for each record slows a search.
-pub fn next<'a>(
+/// What a reader is given, from the offsets that it was started at.
+pub struct Reading<'a> {
     reader: &'a Consumer,
-    topic: &str,
-    deadline: impl FnOnce() -> Instant,
-) -> Result<Polled<'a>> {
-    next_unless_silent(reader, topic, deadline)?.ok_or_else(|| silence(reader))
+    topic: &'a str,
+    batch: vec::IntoIter<KafkaResult<Message<'a>>>,
+}
+
+impl<'a> Reading<'a> {
+    /// Assigns these partitions of one topic to the reader, from these offsets, in place of any others.
+    pub fn start<'p>(
+        reader: &'a Consumer,
+        topic: &'a str,
+        from: impl IntoIterator<Item = (&'p TopicPartition, i64)>,
+    ) -> Result<Self> {
+        let starts = list(from.into_iter().map(|(at, offset)| (at, Offset::Offset(offset))))?;
+        // A reader that is already connected would look a new topic's leaders up only a second later.
+        fetch_leaders(reader, topic)?;
+        reader.assign(&starts).map_err(|error| failure(reader, &error, AskedAbout::Cluster))?;
+        Ok(Self { reader, topic, batch: vec::IntoIter::default() })
+    }
+
+    /// Fetches no more of this partition. A few of its records may still be given.
+    pub fn stop(&self, partition: i32) -> Result<()> {
+        let at = TopicPartition::new(self.topic, partition);
+        let stopped = self.reader.incremental_unassign(&list([(&at, Offset::Invalid)])?);
+        stopped.map_err(|error| failure(self.reader, &error, AskedAbout::Cluster))
+    }
+
+    /// Waits for the next record, or the end of a partition. `deadline` is called only if there is a
+    /// wait, because reading the clock for each record slows a search.
+    pub fn next(&mut self, deadline: impl FnOnce() -> Instant) -> Result<Polled<'a>> {
+        self.next_unless_silent(deadline)?.ok_or_else(|| silence(self.reader))
+    }
+
+    /// Like [`Self::next`], but returns `None` if nothing has come by the deadline.
+    pub fn next_unless_silent(
+        &mut self,
+        deadline: impl FnOnce() -> Instant,
+    ) -> Result<Option<Polled<'a>>> {
+        use RDKafkaErrorCode::{
+            AllBrokersDown, BrokerTransportFailure, GroupAuthorizationFailed, Resolve,
+        };
+
+        let deadline = LazyCell::new(deadline);
+        let later_waits = iter::from_fn(|| (Instant::now() < *deadline).then_some(POLL));
+        for wait in iter::once(Duration::ZERO).chain(later_waits) {
+            match self.batch.next().or_else(|| self.poll(wait)) {
+                Some(Ok(message)) => return Ok(Some(Polled::Message(message))),
+                Some(Err(KafkaError::PartitionEOF(partition))) => {
+                    return Ok(Some(Polled::End(partition)));
+                }
+                // librdkafka reconnects by itself, and the reader's own group is never used.
+                Some(Err(KafkaError::MessageConsumption(
+                    AllBrokersDown | BrokerTransportFailure | Resolve | GroupAuthorizationFailed,
+                )))
+                | None => {}
+                Some(Err(error)) => {
+                    let asked_about = AskedAbout::Topic(self.topic, Permission::Read);
+                    return Err(failure(self.reader, &error, asked_about));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Only a poll reports a refused login, so a batch is taken only behind a record.
+    fn poll(&mut self, wait: Duration) -> Option<KafkaResult<Message<'a>>> {
+        let polled = self.reader.poll(wait)?;
+        if polled.is_ok() {
+            self.batch = messages::batch(self.reader).into_iter();
+        }
+        Some(polled.map(Message::from))
+    }
 }
 
 pub fn silence(reader: &Consumer) -> Problem {
     explain(reader, RDKafkaErrorCode::OperationTimedOut, AskedAbout::Cluster)
-}
-
-/// Like [`next`], but returns `None` if nothing has come by the deadline.
-pub fn next_unless_silent<'a>(
-    reader: &'a Consumer,
-    topic: &str,
-    deadline: impl FnOnce() -> Instant,
-) -> Result<Option<Polled<'a>>> {
-    use RDKafkaErrorCode::{
-        AllBrokersDown, BrokerTransportFailure, GroupAuthorizationFailed, Resolve,
-    };
-
-    let deadline = LazyCell::new(deadline);
-    let later_waits = iter::from_fn(|| (Instant::now() < *deadline).then_some(POLL));
-    for wait in iter::once(Duration::ZERO).chain(later_waits) {
-        match reader.poll(wait) {
-            Some(Ok(message)) => return Ok(Some(Polled::Message(message))),
-            Some(Err(KafkaError::PartitionEOF(partition))) => {
-                return Ok(Some(Polled::End(partition)));
-            }
-            // librdkafka reconnects by itself, and the reader's own group is never used.
-            Some(Err(KafkaError::MessageConsumption(
-                AllBrokersDown | BrokerTransportFailure | Resolve | GroupAuthorizationFailed,
-            )))
-            | None => {}
-            Some(Err(error)) => {
-                return Err(failure(reader, &error, AskedAbout::Topic(topic, Permission::Read)));
-            }
-        }
-    }
-    Ok(None)
-}
-
-pub fn borrowed_record<'a>(message: &'a BorrowedMessage) -> Record<&'a [u8]> {
-    Record {
-        offset: message.offset(),
-        timestamp: time_of(message),
-        key: message.key(),
-        value: message.payload(),
-        headers: native::headers(message),
-    }
-}
-
-fn time_of(message: &BorrowedMessage) -> Option<Timestamp> {
-    Timestamp::from_millisecond(message.timestamp().to_millis()?).ok()
 }

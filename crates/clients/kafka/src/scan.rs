@@ -8,13 +8,10 @@ use std::time::{Duration, Instant};
 use penstock_model::Result;
 use penstock_model::offsets::{Offset, ScanRange, TopicPartition};
 use penstock_model::record::Record;
-use rdkafka::Message as _;
 
 use crate::Limit;
 use crate::client::{Consumer, TIMEOUT};
-use crate::reader::{
-    Polled, READ_TIMEOUT, borrowed_record, next_unless_silent, silence, start, stop,
-};
+use crate::reader::{Polled, READ_TIMEOUT, Reading, silence};
 use crate::transactions::Marks;
 
 /// A scan returns this often, so that its caller can show progress, or stop. Each return throws
@@ -36,6 +33,9 @@ pub struct ScanResult {
     pub met_a_gap: bool,
 }
 
+/// Says whether to keep a record of a partition.
+pub type Pick<'a> = dyn FnMut(&Record<&[u8]>, i32) -> bool + 'a;
+
 /// What ends a scan early, before it reaches its limit or the ends of its ranges.
 #[derive(Debug, Clone, Copy)]
 pub struct Stops {
@@ -51,7 +51,7 @@ pub fn scan(
     ranges: Vec<ScanRange>,
     limit: Limit,
     stops: Stops,
-    mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+    pick: &mut Pick,
 ) -> Result<ScanResult> {
     let mut scan = ScanResult { spans: ranges, ..ScanResult::default() };
     let unread = scan.spans.iter().enumerate().filter(|(_, range)| range.left() > 0);
@@ -61,7 +61,8 @@ pub fn scan(
     if unread.is_empty() || limit.records == 0 {
         return Ok(scan);
     }
-    start(reader, topic, unread.iter().map(|(_, at, from)| (at, from.0)))?;
+    let starts = unread.iter().map(|(_, at, from)| (at, from.0));
+    let mut reading = Reading::start(reader, topic, starts)?;
 
     let share = limit.records.div_ceil(unread.len());
     // For each partition still being read, this holds the index of its range and how many more of
@@ -74,7 +75,7 @@ pub fn scan(
     let mut bytes = 0;
     let timeout = if stops.at_a_gap { TIMEOUT } else { READ_TIMEOUT };
     loop {
-        let polled = match next_unless_silent(reader, topic, || Instant::now() + timeout)? {
+        let polled = match reading.next_unless_silent(|| Instant::now() + timeout)? {
             Some(polled) => polled,
             None if stops.at_a_gap => return Ok(ScanResult { met_a_gap: true, ..scan }),
             None => return Err(silence(reader)),
@@ -92,7 +93,7 @@ pub fn scan(
             Polled::Message(message) if message.offset() < range.from.0 => {}
             _ if stops.at_a_gap && !is_next => return Ok(ScanResult { met_a_gap: true, ..scan }),
             Polled::Message(message) if message.offset() < range.until.0 => {
-                let record = borrowed_record(&message);
+                let record = message.record();
                 range.from = Offset(record.offset + 1);
                 scan.records_read += 1;
                 if pick(&record, partition) {
@@ -118,7 +119,7 @@ pub fn scan(
             return Ok(scan);
         }
         if is_done {
-            stop(reader, &TopicPartition::new(topic, partition))?;
+            reading.stop(partition)?;
         }
     }
 }

@@ -9,13 +9,13 @@ use std::time::Instant;
 
 use penstock_model::Result;
 use penstock_model::offsets::{ScanRange, TopicPartition};
-use penstock_model::record::{Record, Transaction};
-use rdkafka::{Message as _, Offset};
+use penstock_model::record::Transaction;
+use rdkafka::Offset;
 
 use crate::Limit;
 use crate::client::{Clients, Consumer, ReaderKind, TIMEOUT, offsets_seen_by};
-use crate::reader::{Polled, READ_TIMEOUT, fetch_leaders, next_unless_silent, start, stop};
-use crate::scan::{self, ScanResult, Stops};
+use crate::reader::{Polled, READ_TIMEOUT, Reading, fetch_leaders};
+use crate::scan::{self, Pick, ScanResult, Stops};
 
 /// A partition and an offset in it.
 type Place = (i32, i64);
@@ -30,7 +30,7 @@ pub fn scan(
     ranges: Vec<ScanRange>,
     limit: Limit,
     is_time_sliced: bool,
-    mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+    pick: &mut Pick,
 ) -> Result<ScanResult> {
     let unread: Vec<ScanRange> = ranges.iter().copied().filter(|range| range.left() > 0).collect();
     if unread.is_empty() || limit.records == 0 {
@@ -43,7 +43,7 @@ pub fn scan(
         let starts_before_stable_end =
             |range: &ScanRange| ends.get(&range.partition).is_some_and(|end| range.from.0 < *end);
         if unread.iter().all(starts_before_stable_end) {
-            scan::scan(reader, topic, ranges, limit, stops, &mut pick)
+            scan::scan(reader, topic, ranges, limit, stops, pick)
         } else {
             Ok(ScanResult { spans: ranges, met_a_gap: true, ..ScanResult::default() })
         }
@@ -137,9 +137,10 @@ fn look_for(reader: &Consumer, topic: &str, places: BTreeSet<Place>) -> Result<S
     if firsts.is_empty() {
         return Ok(search);
     }
-    start(reader, topic, firsts.iter().map(|(at, offset)| (at, *offset)))?;
+    let mut reading =
+        Reading::start(reader, topic, firsts.iter().map(|(at, offset)| (at, *offset)))?;
     while !search.unanswered.is_empty() {
-        let reached = match next_unless_silent(reader, topic, || Instant::now() + TIMEOUT)? {
+        let reached = match reading.next_unless_silent(|| Instant::now() + TIMEOUT)? {
             Some(Polled::Message(message)) => (message.partition(), message.offset()),
             Some(Polled::End(partition)) => (partition, i64::MAX),
             None => break,
@@ -156,7 +157,7 @@ fn look_for(reader: &Consumer, topic: &str, places: BTreeSet<Place>) -> Result<S
         if !passed.is_empty() && !has_more {
             // The partition's later records would waste bandwidth, and the reader might never fall
             // silent.
-            stop(reader, &TopicPartition::new(topic, partition))?;
+            reading.stop(partition)?;
         }
     }
     Ok(search)

@@ -222,7 +222,7 @@ impl TaskFailure {
 }
 
 fn says(text: &str, pattern: &Option<Pattern>) -> bool {
-    pattern.as_ref().is_some_and(|pattern| pattern.0.is_match(text))
+    pattern.as_ref().is_some_and(|pattern| pattern.regex().is_match(text))
 }
 
 fn writes_part(text: &str, profile: &Profile, config: &Config) -> bool {
@@ -234,7 +234,7 @@ fn writes_part(text: &str, profile: &Profile, config: &Config) -> bool {
 /// A message can quote a record, and a record can hold any text. The sink's own words come first, so
 /// only the first match counts.
 fn place_in(text: &str, profile: &Profile, config: &Config) -> Option<Place> {
-    let groups = |pattern: &Option<Pattern>| pattern.as_ref()?.0.captures(text);
+    let groups = |pattern: &Option<Pattern>| pattern.as_ref()?.regex().captures(text);
     let number = |groups: &Captures, name: &str| groups[name].parse::<i64>().ok();
     let partition = |groups: &Captures| {
         Some(TopicPartition::new(&groups["topic"], groups["partition"].parse().ok()?))
@@ -248,7 +248,7 @@ fn place_in(text: &str, profile: &Profile, config: &Config) -> Option<Place> {
         return Some(Place::Batch(OffsetRange::new(partition(&groups)?, offsets)));
     }
     let index = profile.batch_index.as_ref().filter(|index| counts_the_poll(index, config))?;
-    Some(Place::Index(index.pattern.0.captures(text)?[1].parse::<u32>().ok()?.into()))
+    Some(Place::Index(index.pattern.regex().captures(text)?[1].parse::<u32>().ok()?.into()))
 }
 
 /// Whether the sink's batch is the poll, record for record, as long as no error is tolerated.

@@ -1,7 +1,7 @@
 //! The entries of `sinks.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -135,14 +135,43 @@ pub struct DefaultSetting {
     pub default: String,
 }
 
+/// Compiled on first use. Compiling them all takes longer than reading a page of records, and only a
+/// sink that has failed needs any.
 #[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern(pub Regex);
+#[serde(transparent)]
+pub struct Pattern {
+    source: String,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+}
 
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
+impl Pattern {
+    pub fn regex(&self) -> &Regex {
+        self.compiled
+            .get_or_init(|| Regex::new(&self.source).expect("the tests compile every pattern"))
+    }
+}
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        Regex::new(&text).map(Self)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_compiles_and_has_the_groups_that_are_read() {
+        for profile in PROFILES.iter() {
+            let index = profile.batch_index.as_ref().map(|index| &index.pattern);
+            assert!(index.is_none_or(|index| index.regex().captures_len() > 1), "{}", profile.name);
+            for (pattern, groups) in [
+                (&profile.coordinates, &["topic", "partition", "offset"][..]),
+                (&profile.failed_range, &["topic", "partition", "first", "last"]),
+                (&profile.writes_part_if, &[]),
+                (&profile.throws_anyway, &[]),
+                (&profile.not_the_record, &[]),
+            ] {
+                let Some(pattern) = pattern else { continue };
+                let named: Vec<&str> = pattern.regex().capture_names().flatten().collect();
+                assert!(groups.iter().all(|group| named.contains(group)), "{}", pattern.source);
+            }
+        }
     }
 }

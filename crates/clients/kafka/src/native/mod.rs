@@ -5,18 +5,17 @@
 #![allow(unsafe_code)]
 
 pub mod hooks;
+pub mod messages;
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::time::{Duration, Instant};
 
 use penstock_model::offsets::{Member, TopicPartition};
-use penstock_model::record::RawHeader;
 use penstock_model::{Code, Problem, Result, Stage};
 use rdkafka::client::Client;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::RDKafkaErrorCode;
-use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientContext, bindings as rd};
 use secrecy::ExposeSecret;
 
@@ -339,30 +338,6 @@ pub fn set_token<C: ClientContext>(client: &Client<C>, tokens: &Tokens) -> Resul
             Err(unusable(text(error.as_ptr())))
         }
     }
-}
-
-/// A message's headers. The `rdkafka` crate's accessor panics on a name that is not UTF-8.
-pub fn headers(message: &BorrowedMessage) -> Vec<RawHeader> {
-    const OK: rd::rd_kafka_resp_err_t = rd::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR;
-    let mut all = Vec::new();
-    let mut headers = ptr::null_mut();
-    let mut name = ptr::null();
-    let mut value = ptr::null();
-    let mut size = 0;
-    // SAFETY: the headers belong to the borrowed message, and are read only after a call succeeds.
-    unsafe {
-        if rd::rd_kafka_message_headers(message.ptr(), &mut headers) == OK {
-            while rd::rd_kafka_header_get_all(headers, all.len(), &mut name, &mut value, &mut size)
-                == OK
-            {
-                all.push((
-                    CStr::from_ptr(name).to_bytes().to_vec(),
-                    (!value.is_null()).then(|| slice(value.cast::<u8>(), size).to_vec()),
-                ));
-            }
-        }
-    }
-    all
 }
 
 fn group_name(group: &str) -> Result<CString> {
