@@ -13,6 +13,7 @@ mod rules;
 mod surroundings;
 #[cfg(test)]
 mod tests;
+mod trigrams;
 mod wording;
 
 use serde::{Deserialize, Serialize};

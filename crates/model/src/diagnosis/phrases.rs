@@ -8,6 +8,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::book::group;
+use super::trigrams::Trigrams;
 use crate::text::occurrences;
 use crate::trace::quoted_ranges;
 
@@ -21,6 +22,7 @@ pub type Captured<'a> = Vec<(&'a str, &'a str)>;
 pub struct Text<'a> {
     original: &'a str,
     lower_case: String,
+    trigrams: Trigrams,
     quoted: Vec<Range<usize>>,
     /// In frames a phrase may start anywhere, since package names run words together.
     is_frames: bool,
@@ -28,13 +30,17 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn message(original: &'a str) -> Self {
-        let quoted = quoted_ranges(original);
-        Self { original, lower_case: original.to_ascii_lowercase(), quoted, is_frames: false }
+        Self { quoted: quoted_ranges(original), is_frames: false, ..Self::frames(original) }
     }
 
     pub fn frames(original: &'a str) -> Self {
         let lower_case = original.to_ascii_lowercase();
-        Self { original, lower_case, quoted: Vec::new(), is_frames: true }
+        let trigrams = Trigrams::of(&lower_case);
+        Self { original, lower_case, trigrams, quoted: Vec::new(), is_frames: true }
+    }
+
+    fn contains(&self, lower_case: &str) -> bool {
+        self.trigrams.may_contain(lower_case) && self.lower_case.contains(lower_case)
     }
 
     /// The text with its quoted data left out.
@@ -113,7 +119,7 @@ impl Phrase {
 
     /// The facts of each place where the phrase is found.
     pub fn find_all<'a>(&'a self, text: &'a Text) -> Vec<Captured<'a>> {
-        if !text.lower_case.contains(&self.written[self.start.clone()]) {
+        if !text.contains(&self.written[self.start.clone()]) {
             return Vec::new();
         }
         let pieces = self.pieces();
