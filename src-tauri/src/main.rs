@@ -1,6 +1,8 @@
 //! The desktop shell: one window, its menus and its tray icon, around the engine. No logic lives here.
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod bridge;
 #[cfg(unix)]
 mod environment;
@@ -18,6 +20,8 @@ use tauri_plugin_window_state::StateFlags;
 use crate::shell::Shell;
 
 fn main() -> tauri::Result<()> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    allocator::share_one_arena();
     #[cfg(unix)]
     let adopted = environment::adopt_login_shells();
     let folder = penstock_engine::data_folder();
