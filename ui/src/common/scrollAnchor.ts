@@ -8,13 +8,13 @@ export function rowShift(
   first: number,
   visible: number,
 ): number {
-  const places = new Map(after.map((key, index) => [key, index]));
-  const shifts = before
-    .slice(first, first + visible)
-    .flatMap((key, offset) => {
-      const place = places.get(key);
-      return place === undefined ? [] : [place - first - offset];
-    })
-    .sort((a, b) => a - b);
+  // Only the visible rows are indexed, since the list may have tens of thousands.
+  const places = new Map(before.slice(first, first + visible).map((key, at) => [key, first + at]));
+  const shifts: number[] = [];
+  after.forEach((key, index) => {
+    const place = places.get(key);
+    if (place !== undefined) shifts.push(index - place);
+  });
+  shifts.sort((a, b) => a - b);
   return shifts[Math.floor(shifts.length / 2)] ?? 0;
 }
