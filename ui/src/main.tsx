@@ -16,6 +16,7 @@ import { createRoot } from "react-dom/client";
 import { followChanges, queryClient } from "./api/queries";
 import { listenForKeys } from "./common/commands";
 import { App } from "./shell/App";
+import { ErrorBoundary } from "./shell/ErrorBoundary";
 import { whenReadyToDraw } from "./shell/launch";
 import { followMenus } from "./shell/menus";
 import { reportUnsavedWork } from "./shell/quitting";
@@ -35,7 +36,9 @@ if (root) {
     <StrictMode>
       <QueryClientProvider client={queryClient}>
         <Tooltip.Provider delayDuration={250}>
-          <App />
+          <ErrorBoundary>
+            <App />
+          </ErrorBoundary>
         </Tooltip.Provider>
       </QueryClientProvider>
     </StrictMode>,

@@ -6,8 +6,9 @@ import { expect, test, vi } from "vitest";
 import type { WorkloadRow } from "../api/bindings";
 import { navigate, openWorkload, useRoute } from "../common/navigation";
 import { Palette } from "../features/frame/Palette";
-import { answer, showDialog } from "../testing";
+import { answer, showDialog, showPage } from "../testing";
 import { CONNECTION } from "../testing/fixtures";
+import { ErrorBoundary } from "./ErrorBoundary";
 import { limitContextMenu } from "./menus";
 
 vi.mock("../api/backend");
@@ -55,4 +56,18 @@ test.each([
   const click = { bubbles: true, cancelable: true, clientX: 500, clientY: 500 };
   expect(page.firstChild?.dispatchEvent(new MouseEvent("contextmenu", click))).toBe(shows);
   page.remove();
+});
+
+test("an error in drawing a view is shown, with a way on", () => {
+  const Broken = () => {
+    throw new Error("no such field");
+  };
+  const logged = vi.spyOn(console, "error").mockReturnValue();
+  showPage(
+    <ErrorBoundary>
+      <Broken />
+    </ErrorBoundary>,
+  );
+  logged.mockRestore();
+  expect(screen.getByRole("alert").textContent).toMatch(/no such field.*Reload the window/);
 });
