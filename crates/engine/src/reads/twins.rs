@@ -61,12 +61,30 @@ pub async fn check_are_stopped(context: &Context, twins: Vec<&Twin>) -> Result<(
             Ok(_) if active.contains_key(&place.workload) => "being changed".to_owned(),
             _ => continue,
         };
-        return Err(Problem::new(
-            Code::InvalidState,
-            format!("{name} does the same work, and is {state}. Both would deliver every record."),
-        ));
+        return Err(doubling(name, &state));
     }
     Ok(())
+}
+
+/// The same by the caches alone, for enabling Resume. A twin that they do not know is left to the gate.
+pub async fn check_were_stopped(context: &Context, twins: &Twins) -> Result<()> {
+    for Twin { place, name, .. } in twins.by_move() {
+        let Ok(session) = context.session(&place.connection).await else { continue };
+        let cache = session.cache();
+        if let Some(twin) = cache.workloads.get(&place.workload)
+            && !cache.is_stale(Some(twin.asked_at))
+            && *twin.workload.state() != State::Stopped
+        {
+            return Err(doubling(name, &twin.workload.state().to_string()));
+        }
+    }
+    Ok(())
+}
+
+fn doubling(twin: &str, state: &str) -> Problem {
+    let message =
+        format!("{twin} does the same work, and is {state}. Both would deliver every record.");
+    Problem::new(Code::InvalidState, message)
 }
 
 /// The twins of a name whose work a new connector with this config would do again. One that cannot

@@ -47,6 +47,8 @@ async fn a_password_is_rotated_and_rolled_back_and_a_connector_is_renamed() -> R
     window.see(READY, "Move").await?;
     window.click("Move").await?;
     window.see(DIALOG, "Moved").await?;
+    window.click("Close").await?;
+    window.see_button("Resume", Some("does the same work")).await?;
     lab().produce("flock-a", numbered(3..5))?;
     assert_delivered_once("flock-a.out", 5).await
 }

@@ -3,12 +3,14 @@ import { useState } from "react";
 
 import { call } from "../../api/backend";
 import type { Concern } from "../../api/bindings";
+import { useBackend } from "../../api/queries";
 import type { Command } from "../../common/commands";
 import { Confirm } from "../../common/Confirm";
 import { Callout } from "../../common/DataState";
 import { openDialog } from "../../common/Dialog";
 import { TextField } from "../../common/Field";
 import { printable, time } from "../../common/format";
+import { Target } from "../../common/Target";
 import { notifyFailure } from "../../common/toasts";
 
 interface Subject {
@@ -33,6 +35,7 @@ export function acknowledgeCommand(subject: Subject, isResting = false): Command
 function AcknowledgeDialog({ connection, name, concerns }: Subject) {
   const [note, setNote] = useState("");
   const [length, setLength] = useState("4h");
+  const target = useBackend("connections", {}).data?.find(({ id }) => id === connection);
   return (
     <Confirm
       title={`Acknowledge ${name === null ? "the connection" : printable(name)}`}
@@ -40,6 +43,7 @@ function AcknowledgeDialog({ connection, name, concerns }: Subject) {
       hasFields
       run={() => call("acknowledge", { connection, name, length, note })}
     >
+      {target && <Target connection={target} />}
       {concerns.map(({ text }) => (
         <p key={text} className="wrap">
           {text}.

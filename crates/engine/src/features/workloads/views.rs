@@ -169,7 +169,15 @@ pub async fn workload(
     let session = context.session(&connection).await?;
     session.mark_viewed();
     let cached = workloads::cached(&session, &name).await?;
-    detail(&session, cached, &StoredState::read(&session).await?).await
+    let is_stopped = *cached.workload.state() == State::Stopped;
+    let mut detail = detail(&session, cached, &StoredState::read(&session).await?).await?;
+    let resume = detail.actions.iter_mut().find(|it| it.action == Action::Resume && it.enabled);
+    if is_stopped && let Some(resume) = resume {
+        let twins = twins::twins_by_move(&session, &name).await?;
+        *resume =
+            Availability::new(Action::Resume, twins::check_were_stopped(context, &twins).await);
+    }
+    Ok(detail)
 }
 
 pub async fn detail(
