@@ -9,7 +9,7 @@ use penstock_model::{Code, Problem, Result};
 use serde_json::json;
 
 use crate::Context;
-use crate::output::{Exit, dash, line, table, word};
+use crate::output::{Exit, dash, line, remark, table, word};
 
 #[derive(Args)]
 pub struct DeadLetterArguments {
@@ -56,6 +56,9 @@ pub async fn run(context: &Context, arguments: DeadLetterArguments) -> Result<Ex
         };
         let note = format!("{} {effect}.", counted(records, "record"));
         let plan = json!({ "records": records, "notes": [note] });
+        if dismiss && group.is_none() {
+            remark_on_the_others(&listing, set_aside, "no --set-aside");
+        }
         if dry_run {
             context.output.result(&json!({ "plan": plan }), || line(&note));
             return Ok(Exit::Done);
@@ -85,6 +88,19 @@ pub async fn run(context: &Context, arguments: DeadLetterArguments) -> Result<Ex
         listing.notes.iter().for_each(|note| line(note));
     });
     Ok(Exit::Done)
+}
+
+/// Dead letters and set-aside records are chosen apart, so a person is told if the others wait.
+pub fn remark_on_the_others(listing: &DeadLetters, chose_set_aside: bool, for_letters: &str) {
+    let (others, noun, choice) = if chose_set_aside {
+        (&listing.groups, "dead letter", for_letters)
+    } else {
+        (&listing.set_aside, "set-aside record", "--set-aside")
+    };
+    let waiting = others.iter().map(|group| group.waiting).sum();
+    if waiting > 0 {
+        remark(&format!("Still waiting: {}. For that, give {choice}.", counted(waiting, noun)));
+    }
 }
 
 /// The listing with only this group, which must exist.

@@ -3,7 +3,7 @@
 use penstock_model::Problem;
 use penstock_model::printable::printable;
 use penstock_model::record::{Encoding, Form, RecordLine, Transaction};
-use penstock_model::text::clip;
+use penstock_model::text::{clip, counted};
 use serde_json::{Value, json};
 
 use crate::output::{Exit, Output, complain, dash, local_time, raw, remark, to_json};
@@ -79,7 +79,10 @@ impl Printer {
                 ));
             }
             (Format::Lines, Some(problem)) => raw(&format!("{}\n", json!({ "error": problem }))),
-            (Format::People, Some(problem)) => complain(None, problem),
+            (Format::People, Some(problem)) => {
+                complain(None, problem);
+                remark(&format!("The read broke off after {}.", counted(self.printed, "record")));
+            }
             (_, None) => {}
         }
         if problem.is_some() { Exit::Failed } else { Exit::Done }

@@ -11,7 +11,7 @@ use penstock_model::text::{counted, join};
 use serde_json::json;
 
 use crate::Context;
-use crate::dead_letters::{narrowed, shown};
+use crate::dead_letters::{narrowed, remark_on_the_others, shown};
 use crate::following::{Target, print_result};
 use crate::output::{Exit, complain, line};
 
@@ -89,9 +89,17 @@ pub async fn run(context: &Context, arguments: ReplayArguments) -> Result<Exit> 
         return Ok(Exit::Refused);
     }
     if arguments.dry_run || preview.records == 0 {
+        // What the finished replay has just sent must not be offered again.
+        let has_finished = operations.first().is_some_and(|it| it.error_info.is_none());
         context.output.result(&json!({ "operations": operations, "plan": preview }), || {
-            print_preview(&preview)
+            if !has_finished {
+                print_preview(&preview);
+            }
         });
+        if preview.records == 0 && arguments.file.is_none() && arguments.group.is_none() {
+            let listing = engine.dead_letters(connection.clone(), name.clone()).await?;
+            remark_on_the_others(&listing, arguments.set_aside, "--dead-letters");
+        }
         return Ok(Exit::Done);
     }
     let consent = match context

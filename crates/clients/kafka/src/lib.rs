@@ -248,7 +248,8 @@ impl Kafka {
         })
     }
 
-    /// Like [`Self::scan`], but it also reads aborted records, and marks them for people to see.
+    /// Like [`Self::scan`], but it also reads aborted records, and marks them for people to see. It
+    /// also tells of records that were deleted before it reached them.
     pub fn scan_marked(
         &self,
         topic: &str,
@@ -256,7 +257,8 @@ impl Kafka {
         limit: Limit,
         mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<ScanResult> {
-        transactions::scan(&self.clients, topic, ranges, limit, true, &mut pick)
+        let scan = transactions::scan(&self.clients, topic, ranges, limit, true, &mut pick)?;
+        Ok(ScanResult { deleted: scan::deleted_in(&self.clients, topic, &scan)?, ..scan })
     }
 
     /// The first records in `from..until`, aborted ones included, with their marks.

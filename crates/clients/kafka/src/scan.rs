@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use penstock_model::Result;
-use penstock_model::offsets::{Offset, ScanRange, TopicPartition};
+use penstock_model::offsets::{Offset, OffsetRange, ScanRange, TopicPartition};
 use penstock_model::record::Record;
 
 use crate::Limit;
-use crate::client::{Consumer, TIMEOUT};
+use crate::client::{Clients, Consumer, TIMEOUT, watermarks};
 use crate::reader::{Polled, READ_TIMEOUT, Reading, silence};
 use crate::transactions::Marks;
 
@@ -31,6 +31,11 @@ pub struct ScanResult {
     pub marks: Marks,
     /// Whether the scan stopped at an offset for which the reader was given no record.
     pub met_a_gap: bool,
+    /// By partition: the first offset that was passed with no record.
+    pub first_gaps: BTreeMap<i32, i64>,
+    /// Offsets that were passed, and that the log no longer has. Only
+    /// [`crate::Kafka::scan_marked`] fills these in.
+    pub deleted: Vec<OffsetRange>,
 }
 
 /// Says whether to keep a record of a partition.
@@ -93,6 +98,9 @@ pub fn scan(
             Polled::Message(message) if message.offset() < range.from.0 => {}
             _ if stops.at_a_gap && !is_next => return Ok(ScanResult { met_a_gap: true, ..scan }),
             Polled::Message(message) if message.offset() < range.until.0 => {
+                if !is_next {
+                    scan.first_gaps.entry(partition).or_insert(range.from.0);
+                }
                 let record = message.record();
                 range.from = Offset(record.offset + 1);
                 scan.records_read += 1;
@@ -103,7 +111,10 @@ pub fn scan(
                     scan.records.push((partition, record));
                 }
             }
-            _ => range.from = range.until,
+            _ => {
+                scan.first_gaps.entry(partition).or_insert(range.from.0);
+                range.from = range.until;
+            }
         }
         let is_done = range.left() == 0 || *room == 0;
         if is_done {
@@ -122,4 +133,23 @@ pub fn scan(
             reading.stop(partition)?;
         }
     }
+}
+
+/// Tells the gaps that deletion has left from those of transactions and compaction. A reader whose
+/// next record has been deleted goes on from the log's start, and says nothing.
+pub fn deleted_in(clients: &Clients, topic: &str, scan: &ScanResult) -> Result<Vec<OffsetRange>> {
+    let gapped = scan.first_gaps.keys().map(|partition| TopicPartition::new(topic, *partition));
+    let logs = watermarks(clients, &gapped.collect::<Vec<_>>())?;
+    let mut deleted = Vec::new();
+    for range in &scan.spans {
+        let at = TopicPartition::new(topic, range.partition);
+        let (Some(&gap), Some(log)) = (scan.first_gaps.get(&range.partition), logs.get(&at)) else {
+            continue;
+        };
+        // The end goes back if the topic is made again, or its log is truncated.
+        for offsets in [gap..log.start.min(range.from.0), gap.max(log.end)..range.from.0] {
+            deleted.push(OffsetRange::new(at.clone(), offsets));
+        }
+    }
+    Ok(OffsetRange::merged(deleted))
 }

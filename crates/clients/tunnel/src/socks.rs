@@ -53,6 +53,7 @@ impl Socks {
                     Problem { code: Code::LoginRefused, ..failed("refused the login") }
                         .remedy("Check the proxy's user name and password.")
                 }
+                SocksError::Io(error) => failed("hung up, or is no SOCKS5 proxy").detail(error),
                 other => failed("does not speak SOCKS5").detail(other),
             })
         };

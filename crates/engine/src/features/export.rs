@@ -130,6 +130,10 @@ async fn write_results(
             limit: usize::MAX,
         };
         let batch = topics::find_lines(context, request, Style::ForPeople).await?;
+        if let Some(deleted) = batch.deleted.first() {
+            return Err(Problem::new(Code::NotFound, topics::deletion(deleted))
+                .remedy("Nothing was saved. Search again, and export that."));
+        }
         let mut bytes = Vec::new();
         for line in batch.records {
             let line = line.shown_for_people();

@@ -2,10 +2,13 @@
 
 use std::io::{Read as _, Write as _};
 use std::net::TcpStream;
+use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use penstock_lab::{Message, until};
+use rdkafka::TopicPartitionList;
+use rdkafka::admin::AdminOptions;
 use rdkafka::producer::{BaseRecord, Producer};
 use serde_json::{Value, json};
 
@@ -184,5 +187,32 @@ async fn following_prints_records_as_they_arrive() -> Result<()> {
         .map(serde_json::from_str)
         .collect::<Result<Vec<Value>, _>>()?;
     assert_eq!(each(&json!(lines), "value"), json!(["v1", "v2", "v3"]));
+    Ok(())
+}
+
+#[tokio::test]
+async fn records_that_are_deleted_ahead_of_a_read_are_said_to_be_missing() -> Result<()> {
+    let topic = "deleted-ahead";
+    lab().create_topic(topic, 1, &[]).await?;
+    lab().produce(topic, numbered(0..30_000))?;
+    let cli = Cli::on_lab().await?;
+    let mut running =
+        Running::start(cli.command(&["--json", "read", topic]).stdout(Stdio::piped()))?;
+    let mut output = running.0.stdout.take().context("it has no output")?;
+    // The full pipe holds the read at its first batch.
+    let mut document = vec![0];
+    output.read_exact(&mut document)?;
+
+    let mut expired = TopicPartitionList::new();
+    expired.add_partition_offset(topic, 0, rdkafka::Offset::Offset(29_000))?;
+    lab().admin()?.delete_records(&expired, &AdminOptions::new()).await?;
+    output.read_to_end(&mut document)?;
+
+    let read: Value = serde_json::from_slice(&document)?;
+    let first_missing = read["records"].as_array().context("no records")?.len() - 1000;
+    let note = format!(
+        "Offsets {first_missing} to 28999 of {topic}[0] have been deleted since the read began, so records are missing."
+    );
+    assert_eq!(read["notes"], json!([note]));
     Ok(())
 }

@@ -16,7 +16,7 @@ use penstock_model::trace::Trace;
 use penstock_model::transfer::Outcome;
 use penstock_model::undelivered::State as RecordState;
 use penstock_model::watch::{ConcernKind, Severity};
-use penstock_model::workload::{Part, State};
+use penstock_model::workload::{Part, State, Workload};
 use penstock_model::{Problem, Result};
 use serde::Serialize;
 
@@ -350,9 +350,10 @@ async fn failure_met(
     let trace = kept.find(|kept| kept.part == part.id).map(|kept| Trace::new(kept.trace));
     let part = Part { id: part.id.clone(), state: State::Failed, worker: None, trace };
     let rules = session.rules();
-    let cache = session.cache();
-    let cached = cache.workloads.get(&operation.workload);
-    let diagnosis = cached.and_then(|cached| rules.diagnose(&cached.workload, &part));
+    let cached = session.cache().workloads.get(&operation.workload).map(|it| it.workload.clone());
+    // The trace of a workload that has been deleted since is diagnosed without its config.
+    let workload = cached.unwrap_or_else(|| Workload::absent(&operation.workload).into());
+    let diagnosis = rules.diagnose(&workload, &part);
     let label = rules.part_label(&part.id);
     Ok(Breakage {
         workload: Some(operation.workload.clone()),

@@ -22,6 +22,8 @@ const DONE: &str = "What was done";
 const MOST_NAMES: usize = 3;
 const LONGEST_NAME: usize = 40;
 const LONGEST_DETAIL: usize = 130;
+/// A recovery's result has the path of a file before its counts.
+const LONGEST_RESULT: usize = 400;
 
 /// What is said of one or more workloads of one connection.
 struct Line<'a> {
@@ -32,6 +34,8 @@ struct Line<'a> {
     connection: &'a str,
     workloads: Vec<&'a str>,
     text: String,
+    /// A count would read as the total of the workloads that shared its line.
+    has_count: bool,
 }
 
 pub fn document<'a>(handover: &Handover, clean: &'a dyn Fn(&str) -> String) -> Document<'a> {
@@ -115,10 +119,10 @@ fn lines<'a, T: 'a>(
     let mut lines: Vec<Line> = Vec::new();
     for shift in shifts {
         for new in entries(shift).iter().map(&line) {
-            match lines
-                .iter_mut()
-                .find(|it| it.connection == shift.connection && it.text == new.text)
-            {
+            let is_alike = |it: &&mut Line| {
+                !new.has_count && it.connection == shift.connection && it.text == new.text
+            };
+            match lines.iter_mut().find(is_alike) {
                 Some(known) => {
                     known.first_at = known.first_at.into_iter().chain(new.at).min();
                     known.at = known.at.max(new.at);
@@ -134,7 +138,15 @@ fn lines<'a, T: 'a>(
 
 impl<'a> Line<'a> {
     fn new(rank: u8, at: Option<Timestamp>, workload: Option<&'a str>, text: String) -> Self {
-        Self { rank, at, first_at: at, connection: "", workloads: Vec::from_iter(workload), text }
+        Self {
+            rank,
+            at,
+            first_at: at,
+            connection: "",
+            workloads: Vec::from_iter(workload),
+            text,
+            has_count: false,
+        }
     }
 
     fn written(&self, names_connection: bool) -> String {
@@ -187,11 +199,12 @@ fn deed(entry: &Deed) -> Line<'_> {
         _ if entry.was_cancelled => (0, ", cancelled and put back.".to_owned()),
         Some(error) => (2, format!(", which did not work. {}", clip(error, LONGEST_DETAIL))),
         None => match &entry.result {
-            Some(result) => (1, format!(". {}", clip(result, LONGEST_DETAIL))),
+            Some(result) => (1, format!(". {}", clip(result, LONGEST_RESULT))),
             None => (1, ".".to_owned()),
         },
     };
-    Line::new(rank, Some(entry.at), Some(&entry.workload), title + &result)
+    let line = Line::new(rank, Some(entry.at), Some(&entry.workload), title + &result);
+    Line { has_count: entry.result.is_some(), ..line }
 }
 
 fn not_running(NotRunning { workload, state, why }: &NotRunning) -> Line<'_> {
@@ -204,7 +217,8 @@ fn not_running(NotRunning { workload, state, why }: &NotRunning) -> Line<'_> {
 fn undelivered(Undelivered { workload, set_aside, dead_letters }: &Undelivered) -> Line<'_> {
     let counts = [(*set_aside, "set-aside record"), (*dead_letters, "dead letter")].into_iter();
     let counts = Vec::from_iter(counts.filter(|(n, _)| *n > 0).map(|(n, noun)| counted(n, noun)));
-    Line::new(u8::from(*set_aside > 0), None, Some(workload), format!("{}.", join(&counts)))
+    let text = format!("{}.", join(&counts));
+    Line { has_count: true, ..Line::new(u8::from(*set_aside > 0), None, Some(workload), text) }
 }
 
 fn note(entry: &Acknowledgement, now: Timestamp) -> Line<'_> {
@@ -220,4 +234,36 @@ fn note(entry: &Acknowledgement, now: Timestamp) -> Line<'_> {
 
 fn local(at: Timestamp, format: &str) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deeds_share_a_line_unless_they_have_results_and_a_result_keeps_its_end() {
+        let result = format!("Saved in /{}.jsonl. Delivered on the way: 2.", "folder/".repeat(20));
+        let done = |workload: &str, result: Option<&String>| Deed {
+            workload: workload.to_owned(),
+            title: "Recover".to_owned(),
+            origin: Some(Origin::User),
+            at: Timestamp::UNIX_EPOCH,
+            has_ended: true,
+            was_cancelled: false,
+            error: None,
+            result: result.cloned(),
+        };
+        let mut shift = Shift::default();
+        shift.done = vec![
+            done("a", None),
+            done("b", None),
+            done("c", Some(&result)),
+            done("d", Some(&result)),
+        ];
+        let shifts = [shift];
+        let lines = lines(&shifts, |it| &it.done, deed);
+        let workloads: Vec<_> = lines.iter().map(|line| line.workloads.concat()).collect();
+        assert_eq!(workloads, ["ab", "c", "d"]);
+        assert!(lines[1].text.ends_with("Delivered on the way: 2."));
+    }
 }

@@ -14,7 +14,7 @@ use penstock_decode::{Decoder, Search, Style, Tally};
 use penstock_kafka::Limit;
 use penstock_model::Result;
 use penstock_model::capabilities::WorkloadKind;
-use penstock_model::offsets::{Offset, RecordId, ScanRange, Start, TopicPartition};
+use penstock_model::offsets::{Offset, OffsetRange, RecordId, ScanRange, Start, TopicPartition};
 use penstock_model::record::{APP_PAYLOAD_BYTES, Record, RecordLine, RecordView, Transaction};
 use serde::Serialize;
 use ts_rs::TS;
@@ -38,6 +38,9 @@ pub struct Batch<R> {
     pub unjudged: usize,
     pub unjudged_reason: Option<String>,
     pub notes: Vec<String>,
+    /// Offsets that were deleted before the read reached them. The notes tell of these.
+    #[serde(skip)]
+    pub deleted: Vec<OffsetRange>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -126,10 +129,19 @@ async fn read_batch<R: Send + 'static>(
             spans: scan.spans,
             unjudged,
             unjudged_reason: first_reason,
-            notes: echo.into_iter().chain(notes).collect(),
+            notes: echo.into_iter().chain(notes).chain(scan.deleted.iter().map(deletion)).collect(),
+            deleted: scan.deleted,
         })
     })
     .await
+}
+
+pub fn deletion(OffsetRange { at, from, until }: &OffsetRange) -> String {
+    format!(
+        "Offsets {} to {} of {at} have been deleted since the read began, so records are missing.",
+        from.0,
+        until.0 - 1
+    )
 }
 
 /// Merges the partitions by time. Producers set timestamps, so those of one partition may go
