@@ -296,16 +296,16 @@ impl Window {
         self.screen.close(TITLE)
     }
 
-    pub fn resize(&self, width: u32, height: u32) -> Result<()> {
-        let (width, height) = (width.to_string(), height.to_string());
-        self.screen.on_window(TITLE, &["windowsize", &width, &height]).map(drop)
+    /// It waits for the page's new layout, which would move a button from under a click.
+    pub async fn resize(&self, width: u32, height: u32) -> Result<()> {
+        self.screen.on_window(TITLE, &["windowsize", &width.to_string(), &height.to_string()])?;
+        let has_it = async || Ok(self.script("return innerWidth", &[]).await? == width);
+        self.eventually("the new size", has_it).await
     }
 
     pub async fn shrink(&self) -> Result<()> {
         let (width, height) = SMALLEST;
-        self.resize(width, height)?;
-        let is_small = async || Ok(self.script("return innerWidth", &[]).await? == width);
-        self.eventually("the smallest size", is_small).await
+        self.resize(width, height).await
     }
 
     pub fn shows(&self, title: &str) -> bool {

@@ -67,7 +67,7 @@ impl Guide {
         {
             window.script(SYSTEM_THEME, &[theme]).await?;
             window.see_none(&format!("html:not([data-theme={theme}])")).await?;
-            window.resize(width, height)?;
+            window.resize(width, height).await?;
             tokio::time::sleep(Duration::from_millis(400)).await;
             if size == SMALL.0 {
                 faults.extend(window.violations().await?);

@@ -209,6 +209,11 @@ pub async fn keeping_watch(guide: &mut Guide, window: &Window) -> Result<()> {
     window.click("Start").await?;
     window.see("main", "Database upgrade Open").await?;
     guide.look(window, "maintenance").await?;
+    // Later stretches change connectors that the window would hold.
+    window.click("End window…").await?;
+    guide.look(window, "end-maintenance").await?;
+    window.click("End window").await?;
+    window.see("main", "Database upgrade Ended").await?;
     run(window, "All operations").await?;
     guide.look(window, "all-operations").await
 }

@@ -31,7 +31,7 @@ export function About() {
             <b>Penstock</b> {version}
           </p>
           <p>
-            For the person on call for streaming connectors. It talks only to the clusters that you
+            For the person on call for streaming connectors. It talks only to the servers that you
             add.
           </p>
           <p className="quiet wrap">

@@ -38,8 +38,8 @@ use crate::client::{Clients, ReaderKind};
 pub use crate::lag::GroupLag;
 pub use crate::producer::Producer;
 pub use crate::reader::{Limit, Page};
-pub use crate::scan::ScanResult;
 use crate::scan::Stops;
+pub use crate::scan::{ScanResult, Shares};
 pub use crate::transactions::Marks;
 
 /// Committed positions of one group.
@@ -243,8 +243,7 @@ impl Kafka {
         mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<ScanResult> {
         self.clients.with_reader(self.reader, |reader| {
-            let stops = Stops { after_a_time_slice: true, at_a_gap: false };
-            scan::scan(reader, topic, ranges, limit, stops, &mut pick)
+            scan::scan(reader, topic, ranges, limit, Stops::IN_SLICES, &mut pick)
         })
     }
 
@@ -255,9 +254,11 @@ impl Kafka {
         topic: &str,
         ranges: Vec<ScanRange>,
         limit: Limit,
+        shares: Shares,
         mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
     ) -> Result<ScanResult> {
-        let scan = transactions::scan(&self.clients, topic, ranges, limit, true, &mut pick)?;
+        let stops = Stops { shares, ..Stops::IN_SLICES };
+        let scan = transactions::scan(&self.clients, topic, ranges, limit, stops, &mut pick)?;
         Ok(ScanResult { deleted: scan::deleted_in(&self.clients, topic, &scan)?, ..scan })
     }
 
@@ -271,8 +272,9 @@ impl Kafka {
     ) -> Result<(Page, Marks)> {
         self.blocking(move |clients| {
             let ranges = vec![ScanRange::new(at.partition, from, until)];
+            let stops = Stops { after_a_time_slice: false, ..Stops::IN_SLICES };
             let scan =
-                transactions::scan(clients, &at.topic, ranges, limit, false, &mut |_, _| true)?;
+                transactions::scan(clients, &at.topic, ranges, limit, stops, &mut |_, _| true)?;
             let records = scan.records.into_iter().map(|(_, record)| record).collect();
             Ok((Page { records, covers: from..scan.spans[0].from.0 }, scan.marks))
         })

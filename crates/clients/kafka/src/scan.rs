@@ -16,8 +16,11 @@ use crate::transactions::Marks;
 
 /// A scan returns this often, so that its caller can show progress, or stop. Each return throws
 /// away what was fetched ahead, so only the first slice of a read is short.
-const TIME_SLICE: Duration = Duration::from_millis(1200);
-const FIRST_TIME_SLICE: Duration = Duration::from_millis(300);
+const TIME_SLICE: Duration = Duration::from_millis(1100);
+const FIRST_TIME_SLICE: Duration = Duration::from_millis(200);
+/// On a slow link a slice is found to be over at the first record of a reply. This leaves time for
+/// the rest of that reply, which would otherwise be fetched again.
+const OVERTIME: Duration = Duration::from_millis(100);
 const RECORDS_PER_CLOCK_CHECK: usize = 16;
 
 #[derive(Debug, Clone, Default)]
@@ -41,15 +44,28 @@ pub struct ScanResult {
 /// Says whether to keep a record of a partition.
 pub type Pick<'a> = dyn FnMut(&Record<&[u8]>, i32) -> bool + 'a;
 
+/// How partitions divide a scan's limit.
+#[derive(Debug, Clone, Copy)]
+pub enum Shares {
+    /// No partition fills it alone. What was fetched beyond a partition's share is thrown away.
+    Equal,
+    AsFetched,
+}
+
 /// What ends a scan early, before it reaches its limit or the ends of its ranges.
 #[derive(Debug, Clone, Copy)]
 pub struct Stops {
     pub after_a_time_slice: bool,
     /// Silence counts as a gap, since a reader says nothing while it passes over aborted records.
     pub at_a_gap: bool,
+    pub shares: Shares,
 }
 
-/// The partitions share the limit, so that no one of them fills it alone.
+impl Stops {
+    pub const IN_SLICES: Self =
+        Self { after_a_time_slice: true, at_a_gap: false, shares: Shares::Equal };
+}
+
 pub fn scan(
     reader: &Consumer,
     topic: &str,
@@ -69,7 +85,10 @@ pub fn scan(
     let starts = unread.iter().map(|(_, at, from)| (at, from.0));
     let mut reading = Reading::start(reader, topic, starts)?;
 
-    let share = limit.records.div_ceil(unread.len());
+    let share = match stops.shares {
+        Shares::Equal => limit.records.div_ceil(unread.len()),
+        Shares::AsFetched => limit.records,
+    };
     // For each partition still being read, this holds the index of its range and how many more of
     // its records may be kept.
     let mut open: BTreeMap<i32, (usize, usize)> =
@@ -77,11 +96,14 @@ pub fn scan(
     let is_first = scan.spans.iter().all(|range| range.from == range.began);
     let time_slice = if is_first { FIRST_TIME_SLICE } else { TIME_SLICE };
     let mut began = None;
+    let mut overtime_ends: Option<Instant> = None;
     let mut bytes = 0;
     let timeout = if stops.at_a_gap { TIMEOUT } else { READ_TIMEOUT };
     loop {
-        let polled = match reading.next_unless_silent(|| Instant::now() + timeout)? {
+        let deadline = || overtime_ends.unwrap_or_else(|| Instant::now() + timeout);
+        let polled = match reading.next_unless_silent(deadline)? {
             Some(polled) => polled,
+            None if overtime_ends.is_some() => return Ok(scan),
             None if stops.at_a_gap => return Ok(ScanResult { met_a_gap: true, ..scan }),
             None => return Err(silence(reader)),
         };
@@ -120,14 +142,14 @@ pub fn scan(
         if is_done {
             open.remove(&partition);
         }
-        if open.is_empty()
-            || bytes >= limit.bytes
-            || scan.records.len() >= limit.records
-            || (stops.after_a_time_slice
-                && scan.records_read.is_multiple_of(RECORDS_PER_CLOCK_CHECK)
-                && began.elapsed() >= time_slice)
-        {
+        if open.is_empty() || bytes >= limit.bytes || scan.records.len() >= limit.records {
             return Ok(scan);
+        }
+        if stops.after_a_time_slice && scan.records_read.is_multiple_of(RECORDS_PER_CLOCK_CHECK) {
+            let now = Instant::now();
+            if now - began >= time_slice && now >= *overtime_ends.get_or_insert(now + OVERTIME) {
+                return Ok(scan);
+            }
         }
         if is_done {
             reading.stop(partition)?;

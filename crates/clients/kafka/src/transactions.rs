@@ -29,14 +29,14 @@ pub fn scan(
     topic: &str,
     ranges: Vec<ScanRange>,
     limit: Limit,
-    is_time_sliced: bool,
+    stops: Stops,
     pick: &mut Pick,
 ) -> Result<ScanResult> {
     let unread: Vec<ScanRange> = ranges.iter().copied().filter(|range| range.left() > 0).collect();
     if unread.is_empty() || limit.records == 0 {
         return Ok(ScanResult { spans: ranges, ..ScanResult::default() });
     }
-    let stops = Stops { after_a_time_slice: is_time_sliced, at_a_gap: true };
+    let stops = Stops { at_a_gap: true, ..stops };
     let committed = clients.with_reader(ReaderKind::Committed, |reader| {
         let ends =
             stable_ends(reader, topic, unread.iter().map(|range| range.partition).collect())?;

@@ -9,7 +9,7 @@ use penstock_kafka::{Limit, Page};
 use penstock_model::Result;
 use penstock_model::configs::Difference;
 use penstock_model::converters::Checks;
-use penstock_model::offsets::{Offset, OffsetRange, RecordId, TopicPartition};
+use penstock_model::offsets::{Offset, OffsetRange, PartitionOffsets, RecordId, TopicPartition};
 use penstock_model::operation::CountRequest;
 use penstock_model::record::Decode;
 use penstock_model::repair::Evidence;
@@ -106,6 +106,46 @@ pub async fn named_by_sink(
     sink: &Workload,
     waiting: &[OffsetRange],
 ) -> Result<Option<FoundRecord>> {
+    let Some((id, reason)) = named_among(session, sink, waiting).await? else { return Ok(None) };
+    let up_to_it = |range: &OffsetRange| OffsetRange { until: id.offset, ..range.clone() };
+    let before: Vec<_> = waiting.iter().filter(|range| range.contains(&id)).map(up_to_it).collect();
+    let kafka = offsets::kafka_for(session, &sink.id).await?;
+    let mut unread = OffsetRange::merged(before.clone());
+    let mut good_records_before = 0;
+    while !unread.is_empty() {
+        let request = CountRequest { unread, counted: before.clone(), limits: None };
+        let count = count_records(kafka.clone(), request).await?;
+        good_records_before += count.records.values().sum::<i64>();
+        unread = count.unread;
+    }
+    Ok(Some(FoundRecord { id, reason, evidence: Evidence::NamedBySink, good_records_before }))
+}
+
+/// The record that a search would begin with, and the reason to show beside it.
+pub async fn named_now(session: &Session, name: &str) -> Result<Option<(RecordId, String)>> {
+    let sink = workloads::cached(session, name).await?.workload;
+    if TaskFailure::of(&sink).is_none() {
+        return Ok(None);
+    }
+    let rows = offsets::sink_offsets(session, name).await?.partitions;
+    if rows.iter().any(|row| row.end.is_none()) {
+        return Ok(None);
+    }
+    named_among(session, &sink, &waiting_in(&rows)).await
+}
+
+fn waiting_in(rows: &[PartitionOffsets]) -> Vec<OffsetRange> {
+    let behind = rows.iter().filter(|row| row.lag != Some(Offset(0)));
+    OffsetRange::merged(
+        behind.filter_map(|row| Some(OffsetRange::new(row.at.clone(), row.waiting()?))),
+    )
+}
+
+async fn named_among(
+    session: &Session,
+    sink: &Workload,
+    waiting: &[OffsetRange],
+) -> Result<Option<(RecordId, String)>> {
     let Some(failure) = TaskFailure::of(sink).filter(|it| it.blame != Blame::NotTheRecord) else {
         return Ok(None);
     };
@@ -119,20 +159,8 @@ pub async fn named_by_sink(
         }
         _ => None,
     };
-    let with_range = |id: RecordId| Some((waiting.iter().find(|range| range.contains(&id))?, id));
-    let Some((range, id)) = id.and_then(with_range) else { return Ok(None) };
-    let before = vec![OffsetRange { until: id.offset, ..range.clone() }];
-    let kafka = offsets::kafka_for(session, &sink.id).await?;
-    let mut unread = OffsetRange::merged(before.clone());
-    let mut good_records_before = 0;
-    while !unread.is_empty() {
-        let request = CountRequest { unread, counted: before.clone(), limits: None };
-        let count = count_records(kafka.clone(), request).await?;
-        good_records_before += count.records.values().sum::<i64>();
-        unread = count.unread;
-    }
     let reason = format!("The sink names it: {}", failure.error.trim_end_matches('.'));
-    Ok(Some(FoundRecord { id, reason, evidence: Evidence::NamedBySink, good_records_before }))
+    Ok(id.filter(|id| waiting.iter().any(|range| range.contains(id))).map(|id| (id, reason)))
 }
 
 /// An index counts from the sink's position, so it is of no use once the log starts later than that.
@@ -149,10 +177,7 @@ async fn begin_search(session: &Session, name: &str, checks: &Checks) -> Result<
         .filter(|row| row.end.is_none())
         .map(|row| format!("{} could not be read.", row.at))
         .collect();
-    let behind = rows.iter().filter(|row| row.lag != Some(Offset(0)));
-    let waiting = OffsetRange::merged(
-        behind.filter_map(|row| Some(OffsetRange::new(row.at.clone(), row.waiting()?))),
-    );
+    let waiting = waiting_in(&rows);
     let named =
         if unreachable.is_empty() { named_by_sink(session, &sink, &waiting).await? } else { None };
     let unread = |range: &OffsetRange| Unread {

@@ -14,6 +14,7 @@ use penstock_model::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::bad_records;
 use crate::context::Context;
 use crate::context::session::Session;
 use crate::context::tasks::blocking;
@@ -145,18 +146,24 @@ pub async fn console(context: &Context, request: ConsoleRequest) -> Result<Group
     let session = context.session(&request.connection).await?;
     let page = group_page(context, &request, Topics::Any).await?;
     // Working out the checks diagnoses the sink's trace, which is wasted on the many empty pages.
-    let checks = if page.records.is_empty() {
-        None
+    let (checks, named) = if page.records.is_empty() {
+        (None, None)
     } else {
-        record_checks::record_checks(&session, &request.workload).await?
+        let checks = record_checks::record_checks(&session, &request.workload).await?;
+        (checks, bad_records::named_now(&session, &request.workload).await?)
     };
+    let named = named.filter(|(id, _)| id.at == request.at);
     let decoder = session.decoder().await?.of_topic(&request.at.topic).styled(Style::ForPeople);
     let view = move |(record, transaction): &Marked| RecordView {
         transaction: *transaction,
         fault: checks
             .as_ref()
             .and_then(|checks| checks.fault(record, &decoder))
-            .map(|fault| fault.reason),
+            .map(|fault| fault.reason)
+            .or_else(|| {
+                let (_, reason) = named.as_ref().filter(|(id, _)| id.offset.0 == record.offset)?;
+                Some(reason.clone())
+            }),
         ..record.view(request.at.partition, APP_PAYLOAD_BYTES, &decoder)
     };
     blocking(move || Ok(page.map(view))).await

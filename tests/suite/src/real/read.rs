@@ -216,3 +216,21 @@ async fn records_that_are_deleted_ahead_of_a_read_are_said_to_be_missing() -> Re
     assert_eq!(read["notes"], json!([note]));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_read_of_several_batches_gives_each_partition_whole_and_in_order() -> Result<()> {
+    lab().create_topic("long-read", 5, &[]).await?;
+    let spread = numbered(0..45_000).zip((0..5).cycle());
+    lab().produce(
+        "long-read",
+        spread.map(|(message, partition)| Message { partition, ..message }),
+    )?;
+    let read = Cli::on_lab().await?.ok(&["read", "long-read"]).await?;
+    let records = read["records"].as_array().context("no records")?;
+    for partition in 0..5 {
+        let values =
+            records.iter().filter(|it| it["partition"] == partition).map(|it| it["value"].clone());
+        assert!(values.eq((partition..45_000).step_by(5).map(|n| json!(format!("v{n}")))));
+    }
+    Ok(())
+}

@@ -61,7 +61,7 @@ async fn from_first_launch_to_a_report_and_back_after_a_relaunch() -> Result<()>
     window.check_accessibility().await?;
     window.shrink().await?;
     window.see_in_view(".failure [aria-label^=Recover]").await?;
-    window.resize(1440, 900)?;
+    window.resize(1440, 900).await?;
     window.click("Close the console").await?;
     window.click("Show trace").await?;
     window.see(".expansion", "Root cause JsonParseException: Unrecognized token 'id'").await?;

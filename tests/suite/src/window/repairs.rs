@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{DIALOG, HEADING, OPERATIONS};
+use super::{DIALOG, HEADING, OPERATIONS, RECORD};
 use crate::real::live_sink;
 use crate::real::poisoned::{NOT_AN_OBJECT, NOT_JSON, Poisoned, with_transform};
 use crate::real::recovery::{iceberg, mongodb, orders};
@@ -60,6 +60,10 @@ async fn mongodbs_rejected_record_is_set_aside_corrected_and_replayed() -> Resul
     let window = Window::open(home.folder(), &[]).await?;
     window.jump_to("invoices").await?;
     window.see(".failure", "The bad record is invoices[0] at 15").await?;
+    window.click("Inspect in Console").await?;
+    window.see(".line.fault[aria-selected=true]", mongodb::NEGATIVE).await?;
+    window.see(RECORD, "The sink names it").await?;
+    window.click("Close the console").await?;
     window.click("Recover without losing good records…").await?;
     window.see(DIALOG, "Named by the sink").await?;
     window.click("Recover").await?;

@@ -47,7 +47,7 @@ export function History({ connection, workload, connections }: HistoryProps) {
     ["State", "minmax(200px, 1.1fr)"],
     [connections ? "Name" : "Result", "minmax(0, 2.4fr)"],
     ["Started by", "minmax(100px, 0.7fr)"],
-    ["Started", `minmax(${TIME_WIDTH}, 0.8fr)`],
+    ["Started", `minmax(${TIME_WIDTH}, 1.15fr)`],
   ];
   const showsLength = !useIsNarrow();
   if (showsLength) columns.push(["Took", "48px"]);

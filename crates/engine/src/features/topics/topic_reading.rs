@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use penstock_kafka::{Kafka, Limit};
+use penstock_kafka::{Kafka, Limit, Shares};
 use penstock_model::offsets::{Offset, ScanRange, Start, TopicPartition, Watermarks};
 use penstock_model::{Code, Problem, Result};
 
@@ -12,10 +12,13 @@ use crate::reads::partitions::{locate, watermarks_of};
 /// Returns the scanner for the next batch, and the notes to show with it.
 pub async fn prepare(
     kafka: Kafka,
-    TopicRequest { query, spans, follow, .. }: TopicRequest,
+    TopicRequest { query, spans, follow, limit: wanted }: TopicRequest,
     start: &Start,
     limit: Limit,
 ) -> Result<(Scanner, Vec<String>)> {
+    // With equal shares, a long read of many partitions would fetch each record many times.
+    let is_long_read = spans.is_some() && wanted > limit.records;
+    let shares = if is_long_read { Shares::AsFetched } else { Shares::Equal };
     let (spans, notes) = match spans {
         None => first_ranges(&kafka, &query, start).await?,
         Some(spans) if follow && spans.iter().all(|range| range.left() == 0) => {
@@ -23,7 +26,7 @@ pub async fn prepare(
         }
         Some(spans) => (spans, Vec::new()),
     };
-    Ok((Box::new(move |pick| kafka.scan_marked(&query.topic, spans, limit, pick)), notes))
+    Ok((Box::new(move |pick| kafka.scan_marked(&query.topic, spans, limit, shares, pick)), notes))
 }
 
 async fn chosen_watermarks(
