@@ -18,6 +18,7 @@ pub mod details;
 pub mod diagnosis;
 pub mod flow;
 pub mod kubernetes;
+mod lazy_regex;
 mod locking;
 pub mod log_levels;
 pub mod logs;

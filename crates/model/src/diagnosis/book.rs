@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::phrases::Phrases;
 use super::rules::Rule;
 use super::{Cause, RestartHelps, Scope};
+use crate::lazy_regex::LazyRegex;
 
 /// Reads a file that `build.rs` has made.
 macro_rules! built {
@@ -32,7 +33,7 @@ pub static ENVELOPES: LazyLock<Phrases> = LazyLock::new(|| vec!["@envelope".to_o
 pub struct Book {
     pub causes: HashMap<Cause, Meaning>,
     /// Patterns that find facts, such as a host, in any trace.
-    pub specifics: HashMap<String, Vec<String>>,
+    pub specifics: HashMap<String, Vec<LazyRegex>>,
     /// Known failures, each with its own fix.
     pub failures: Vec<Rule>,
     /// Wordings that many systems share. They give a cause, and that cause's general advice.

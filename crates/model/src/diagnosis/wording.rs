@@ -9,8 +9,7 @@
 //!
 //! Advice holds commands that people paste, so every fact but the last kind must be a plain name.
 
-use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
@@ -18,6 +17,7 @@ use super::book::BOOK;
 use super::phrases::Captured;
 use super::rules::{Evidence, Rule};
 use crate::configs::Difference;
+use crate::lazy_regex::LazyRegex;
 use crate::redact::{MASK, Redactor};
 use crate::text::clip;
 use crate::trace::{Parsed, quoted_ranges, without_package};
@@ -115,7 +115,8 @@ impl<'a> Facts<'a> {
     fn specific(&self, name: &str) -> Option<String> {
         let frames = self.masked.exceptions.iter().flat_map(|it| it.frames.iter().take(20));
         self.messages().chain(frames.map(String::as_str)).find_map(|line| {
-            let captures = patterns(name).iter().find_map(|pattern| pattern.captures(line))?;
+            let captures =
+                patterns(name).iter().find_map(|pattern| pattern.regex().captures(line))?;
             let start = captures.get_match().start();
             let is_quoted = quoted_ranges(line).iter().any(|range| range.contains(&start));
             if is_quoted { None } else { plain_name(&captures[1]) }
@@ -161,12 +162,6 @@ fn plain_name(text: &str) -> Option<String> {
     is_plain.then(|| name.to_owned())
 }
 
-/// Compiled on first use: one failure needs few of them.
-pub fn patterns(name: &str) -> &'static [Regex] {
-    static COMPILED: LazyLock<HashMap<&str, OnceLock<Vec<Regex>>>> = LazyLock::new(|| {
-        BOOK.specifics.keys().map(|name| (name.as_str(), OnceLock::new())).collect()
-    });
-    let compile = |pattern: &String| Regex::new(pattern).expect("the tests compile every pattern");
-    let compile_all = || BOOK.specifics[name].iter().map(compile).collect();
-    COMPILED.get(name).map_or(&[], |compiled| compiled.get_or_init(compile_all))
+pub fn patterns(name: &str) -> &'static [LazyRegex] {
+    BOOK.specifics.get(name).map_or(&[], Vec::as_slice)
 }

@@ -1,11 +1,10 @@
 //! Finds secrets by the text around them.
 
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
-
-use regex::Regex;
+use std::sync::LazyLock;
 
 use super::keys::{is_boolean, is_reference};
+use crate::lazy_regex::LazyRegex;
 use crate::text::occurrences;
 
 /// A text can match only if it has one of the first words and one of the second, in any case.
@@ -14,13 +13,11 @@ type Clues = (&'static [&'static str], &'static [&'static str]);
 /// Every pattern needs one of these, and most config values are one word, a number or a class.
 const SEPARATORS: [char; 3] = [':', '=', ' '];
 
-/// A pattern is compiled on first use. Compiling them all takes longer than listing a cluster, and
-/// few texts have the clues of any.
+/// A pattern is tried, and so compiled, only on a text that has its clues.
 struct Pattern {
     clues: Clues,
     /// Whichever group matched is the secret.
-    source: String,
-    compiled: OnceLock<Regex>,
+    secret: LazyRegex,
 }
 
 static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
@@ -62,11 +59,8 @@ static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
             r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)",
         ),
     ];
-    let pattern = |(clues, source): (Clues, &str)| Pattern {
-        clues,
-        source: source.to_owned(),
-        compiled: OnceLock::new(),
-    };
+    let pattern =
+        |(clues, source): (Clues, &str)| Pattern { clues, secret: source.to_owned().into() };
     patterns.map(pattern).into()
 });
 
@@ -77,10 +71,6 @@ impl Pattern {
         };
         has_one(self.clues.1) && has_one(self.clues.0)
     }
-
-    fn regex(&self) -> &Regex {
-        self.compiled.get_or_init(|| Regex::new(&self.source).expect("the pattern is valid"))
-    }
 }
 
 pub fn found_in(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -89,7 +79,7 @@ pub fn found_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     PATTERNS
         .iter()
         .filter(move |pattern| lower_case.as_ref().is_some_and(|text| pattern.may_match(text)))
-        .flat_map(|pattern| pattern.regex().captures_iter(text))
+        .flat_map(|pattern| pattern.secret.regex().captures_iter(text))
         .filter_map(|groups| groups.iter().skip(1).flatten().next())
         .filter(|secret| !secret.is_empty() && !is_reference(secret.as_str()))
         // A pattern that ends at `{` finds the first character of a reference.
@@ -120,7 +110,7 @@ mod tests {
         Union::new(PATTERNS.iter().map(|pattern| {
             // The generator knows no anchors.
             let texts = proptest::string::string_regex(
-                &pattern.source.replace("|$)", ")").replace("^|", ""),
+                &pattern.secret.source.replace("|$)", ")").replace("^|", ""),
             );
             texts.unwrap().prop_map(move |text| (pattern, text))
         }))
@@ -128,7 +118,7 @@ mod tests {
 
     impl std::fmt::Debug for Pattern {
         fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str(&self.source)
+            f.write_str(&self.secret.source)
         }
     }
 
@@ -137,7 +127,7 @@ mod tests {
 
         #[test]
         fn no_shortcut_skips_a_text_that_a_pattern_matches((pattern, text) in matches()) {
-            prop_assert!(pattern.regex().is_match(&text));
+            prop_assert!(pattern.secret.regex().is_match(&text));
             prop_assert!(text.contains(SEPARATORS) && pattern.may_match(&text.to_ascii_lowercase()));
         }
     }

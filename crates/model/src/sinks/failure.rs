@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use super::profile::{BatchIndex, DefaultSetting, PROFILES, Pattern, Profile};
+use super::profile::{BatchIndex, DefaultSetting, PROFILES, Profile};
 use super::{Sink, has};
 use crate::dead_letters::Context;
 use crate::diagnosis::{Cause, Diagnosis, Scope, diagnose};
+use crate::lazy_regex::LazyRegex;
 use crate::offsets::{Offset, OffsetRange, RecordId, TopicPartition};
 use crate::trace::{TaskStage, Trace, is_same_error};
 use crate::workload::{Config, State, Workload};
@@ -221,7 +222,7 @@ impl TaskFailure {
     }
 }
 
-fn says(text: &str, pattern: &Option<Pattern>) -> bool {
+fn says(text: &str, pattern: &Option<LazyRegex>) -> bool {
     pattern.as_ref().is_some_and(|pattern| pattern.regex().is_match(text))
 }
 
@@ -234,7 +235,7 @@ fn writes_part(text: &str, profile: &Profile, config: &Config) -> bool {
 /// A message can quote a record, and a record can hold any text. The sink's own words come first, so
 /// only the first match counts.
 fn place_in(text: &str, profile: &Profile, config: &Config) -> Option<Place> {
-    let groups = |pattern: &Option<Pattern>| pattern.as_ref()?.regex().captures(text);
+    let groups = |pattern: &Option<LazyRegex>| pattern.as_ref()?.regex().captures(text);
     let number = |groups: &Captures, name: &str| groups[name].parse::<i64>().ok();
     let partition = |groups: &Captures| {
         Some(TopicPartition::new(&groups["topic"], groups["partition"].parse().ok()?))

@@ -1,10 +1,11 @@
 //! The entries of `sinks.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+use crate::lazy_regex::LazyRegex;
 
 pub type Settings = BTreeMap<String, String>;
 
@@ -67,7 +68,7 @@ pub struct Profile {
     #[serde(default)]
     pub writes_part: bool,
     /// Narrows `writes_part` to the failures whose trace has this.
-    pub writes_part_if: Option<Pattern>,
+    pub writes_part_if: Option<LazyRegex>,
     /// With any of these, a record that is written twice is stored once.
     #[serde(default)]
     pub rewrites_safely_with: Settings,
@@ -75,15 +76,15 @@ pub struct Profile {
     #[serde(default)]
     pub keeps_ranges: bool,
     /// How its trace names a record: the groups `topic`, `partition` and `offset`.
-    pub coordinates: Option<Pattern>,
+    pub coordinates: Option<LazyRegex>,
     /// How its trace names a failed batch: the groups `topic`, `partition`, `first` and `last`.
-    pub failed_range: Option<Pattern>,
+    pub failed_range: Option<LazyRegex>,
     pub batch_index: Option<BatchIndex>,
     pub under_tolerance: UnderTolerance,
     /// Failures that it throws on, although it diverts others.
-    pub throws_anyway: Option<Pattern>,
+    pub throws_anyway: Option<LazyRegex>,
     /// Errors that it reports for a record which is not at fault.
-    pub not_the_record: Option<Pattern>,
+    pub not_the_record: Option<LazyRegex>,
     /// Keeps the sink itself from diverting, while Connect tolerates its converters' errors.
     #[serde(default)]
     pub keep_throwing: Settings,
@@ -122,7 +123,7 @@ pub struct Retries {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BatchIndex {
-    pub pattern: Pattern,
+    pub pattern: LazyRegex,
     /// The index counts from the start of the poll only while these have their defaults.
     pub only_with_defaults: Vec<DefaultSetting>,
 }
@@ -133,23 +134,6 @@ pub struct DefaultSetting {
     pub setting: String,
     /// A default that ends with a dot is a package, and stands for any class in it.
     pub default: String,
-}
-
-/// Compiled on first use. Compiling them all takes longer than reading a page of records, and only a
-/// sink that has failed needs any.
-#[derive(Debug, Deserialize)]
-#[serde(transparent)]
-pub struct Pattern {
-    source: String,
-    #[serde(skip)]
-    compiled: OnceLock<Regex>,
-}
-
-impl Pattern {
-    pub fn regex(&self) -> &Regex {
-        self.compiled
-            .get_or_init(|| Regex::new(&self.source).expect("the tests compile every pattern"))
-    }
 }
 
 #[cfg(test)]

@@ -104,7 +104,7 @@ fn all_wording_is_well_formed() {
         assert_eq!(fault_in_wording(&format!("{} {}", meaning.summary, meaning.next), &[]), None);
     }
     for name in BOOK.specifics.keys() {
-        assert!(patterns(name).iter().all(|pattern| pattern.captures_len() == 2), "{name}");
+        assert!(patterns(name).iter().all(|pattern| pattern.regex().captures_len() == 2), "{name}");
     }
     assert_none(rules(), |rule| {
         let facts: Vec<&str> = rule.says.0.iter().flat_map(|phrase| phrase.fact_names()).collect();
