@@ -96,8 +96,12 @@ pub async fn run(context: &Context, arguments: ReplayArguments) -> Result<Exit> 
                 print_preview(&preview);
             }
         });
-        if preview.records == 0 && arguments.file.is_none() && arguments.group.is_none() {
-            let listing = engine.dead_letters(connection.clone(), name.clone()).await?;
+        // The result is out, so a failure to list must not add a second one.
+        if preview.records == 0
+            && arguments.file.is_none()
+            && arguments.group.is_none()
+            && let Ok(listing) = engine.dead_letters(connection.clone(), name.clone()).await
+        {
             remark_on_the_others(&listing, arguments.set_aside, "--dead-letters");
         }
         return Ok(Exit::Done);
