@@ -39,7 +39,7 @@ pub use crate::lag::GroupLag;
 pub use crate::producer::Producer;
 pub use crate::reader::{Limit, Page};
 use crate::scan::Stops;
-pub use crate::scan::{ScanResult, Shares};
+pub use crate::scan::{Pick, ScanResult, Shares};
 pub use crate::transactions::Marks;
 
 /// Committed positions of one group.
@@ -255,10 +255,10 @@ impl Kafka {
         ranges: Vec<ScanRange>,
         limit: Limit,
         shares: Shares,
-        mut pick: impl FnMut(&Record<&[u8]>, i32) -> bool,
+        pick: &mut Pick,
     ) -> Result<ScanResult> {
         let stops = Stops { shares, ..Stops::IN_SLICES };
-        let scan = transactions::scan(&self.clients, topic, ranges, limit, stops, &mut pick)?;
+        let scan = transactions::scan(&self.clients, topic, ranges, limit, stops, pick)?;
         Ok(ScanResult { deleted: scan::deleted_in(&self.clients, topic, &scan)?, ..scan })
     }
 

@@ -106,7 +106,10 @@ pub async fn named_by_sink(
     sink: &Workload,
     waiting: &[OffsetRange],
 ) -> Result<Option<FoundRecord>> {
-    let Some((id, reason)) = named_among(session, sink, waiting).await? else { return Ok(None) };
+    let Some(failure) = failure_with_a_place(sink) else { return Ok(None) };
+    let Some((id, reason)) = named_among(session, sink, &failure, waiting).await? else {
+        return Ok(None);
+    };
     let up_to_it = |range: &OffsetRange| OffsetRange { until: id.offset, ..range.clone() };
     let before: Vec<_> = waiting.iter().filter(|range| range.contains(&id)).map(up_to_it).collect();
     let kafka = offsets::kafka_for(session, &sink.id).await?;
@@ -124,14 +127,12 @@ pub async fn named_by_sink(
 /// The record that a search would begin with, and the reason to show beside it.
 pub async fn named_now(session: &Session, name: &str) -> Result<Option<(RecordId, String)>> {
     let sink = workloads::cached(session, name).await?.workload;
-    if TaskFailure::of(&sink).is_none() {
-        return Ok(None);
-    }
+    let Some(failure) = failure_with_a_place(&sink) else { return Ok(None) };
     let rows = offsets::sink_offsets(session, name).await?.partitions;
     if rows.iter().any(|row| row.end.is_none()) {
         return Ok(None);
     }
-    named_among(session, &sink, &waiting_in(&rows)).await
+    named_among(session, &sink, &failure, &waiting_in(&rows)).await
 }
 
 fn waiting_in(rows: &[PartitionOffsets]) -> Vec<OffsetRange> {
@@ -141,14 +142,16 @@ fn waiting_in(rows: &[PartitionOffsets]) -> Vec<OffsetRange> {
     )
 }
 
+fn failure_with_a_place(sink: &Workload) -> Option<TaskFailure> {
+    TaskFailure::of(sink).filter(|it| it.blame != Blame::NotTheRecord && it.place.is_some())
+}
+
 async fn named_among(
     session: &Session,
     sink: &Workload,
+    failure: &TaskFailure,
     waiting: &[OffsetRange],
 ) -> Result<Option<(RecordId, String)>> {
-    let Some(failure) = TaskFailure::of(sink).filter(|it| it.blame != Blame::NotTheRecord) else {
-        return Ok(None);
-    };
     let id = match (&failure.place, failure.proving_index()) {
         (Some(Place::Record(id)), _) => Some(id.clone()),
         (_, Some(index))

@@ -31,7 +31,7 @@ use crate::monitor::{lag_history, measuring, progress, restarts};
 use crate::operations::history::{self, HistoryFilter};
 use crate::reads::broker::broker_of;
 use crate::reads::stored_state::StoredState;
-use crate::reads::{offsets, workloads};
+use crate::reads::{offsets, twins, workloads};
 
 const OPERATIONS_EACH: u32 = 20;
 const CONFIG_CHANGES_EACH: usize = 5;
@@ -224,7 +224,8 @@ async fn section(
     }
     let cached = workloads::cached(session, &name).await?;
     let auto_restart = restarts::auto_restart_of(session, &cached, &common.stored);
-    let detail = views::detail(session, cached, &common.stored).await?;
+    let twins = twins::twins_of(session, &cached.workload).await?;
+    let detail = views::detail(session, cached, &common.stored, &twins).await?;
     let failures = failures(&detail);
     let mut records = Vec::new();
     match &offsets {

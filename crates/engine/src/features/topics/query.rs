@@ -1,17 +1,13 @@
 //! What a read of a topic or a stream asks for.
 
-use penstock_kafka::ScanResult;
+use penstock_kafka::{Pick, ScanResult};
 use penstock_model::Result;
 use penstock_model::offsets::ScanRange;
-use penstock_model::record::Record;
 use serde::Deserialize;
 use ts_rs::TS;
 
-/// Says whether a record of a partition is kept.
-pub type Pick<'a> = &'a mut dyn FnMut(&Record<&[u8]>, i32) -> bool;
-
 /// The blocking part of reading a batch.
-pub type Scanner = Box<dyn FnOnce(Pick) -> Result<ScanResult> + Send>;
+pub type Scanner = Box<dyn FnOnce(&mut Pick) -> Result<ScanResult> + Send>;
 
 #[derive(Debug, Clone, Deserialize, TS)]
 pub struct TopicQuery {

@@ -1,14 +1,14 @@
 //! The console's batches, from a stream. A paused partition is left out, and is never woken.
 
 use penstock_adapter::capabilities::{HasStreams, RecordBatch};
-use penstock_kafka::{Limit, ScanResult};
+use penstock_kafka::{Limit, Pick, ScanResult};
 use penstock_model::offsets::{Offset, RecordId, ScanRange, Start};
 use penstock_model::record::Record;
 use penstock_model::stream::{Partition, named};
 use penstock_model::workload::Status;
 use penstock_model::{Code, Problem, Result};
 
-use super::query::{Pick, Scanner, TopicQuery, TopicRequest};
+use super::query::{Scanner, TopicQuery, TopicRequest};
 use crate::context::session::Session;
 
 /// A search keeps few of the records that it reads, so a batch reads this many whatever its limit.
@@ -74,7 +74,7 @@ fn scan(
     spans: Vec<ScanRange>,
     batches: Vec<(usize, RecordBatch)>,
     limit: usize,
-    pick: Pick,
+    pick: &mut Pick,
 ) -> ScanResult {
     let share = limit.div_ceil(batches.len().max(1));
     let mut scan = ScanResult { spans, ..ScanResult::default() };

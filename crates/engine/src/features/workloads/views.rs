@@ -8,6 +8,7 @@ use penstock_model::diagnosis::Diagnosis;
 use penstock_model::offsets::Lag;
 use penstock_model::redact::Redactor;
 use penstock_model::text::capitalise;
+use penstock_model::transfer::Twins;
 use penstock_model::watch::Concern;
 use penstock_model::watch::lag::Trend;
 use penstock_model::watch::progress::Movement;
@@ -169,11 +170,11 @@ pub async fn workload(
     let session = context.session(&connection).await?;
     session.mark_viewed();
     let cached = workloads::cached(&session, &name).await?;
-    let is_stopped = *cached.workload.state() == State::Stopped;
-    let mut detail = detail(&session, cached, &StoredState::read(&session).await?).await?;
+    let twins = twins::twins_of(&session, &cached.workload).await?;
+    let starts_a_twin = twins.is_started_by(&Action::Resume.into(), &cached.workload);
+    let mut detail = detail(&session, cached, &StoredState::read(&session).await?, &twins).await?;
     let resume = detail.actions.iter_mut().find(|it| it.action == Action::Resume && it.enabled);
-    if is_stopped && let Some(resume) = resume {
-        let twins = twins::twins_by_move(&session, &name).await?;
+    if starts_a_twin && let Some(resume) = resume {
         *resume =
             Availability::new(Action::Resume, twins::check_were_stopped(context, &twins).await);
     }
@@ -184,6 +185,7 @@ pub async fn detail(
     session: &Session,
     cached: CachedWorkload,
     stored: &StoredState,
+    twins: &Twins,
 ) -> Result<WorkloadDetail> {
     let name = cached.workload.id.clone();
     let actions = availability(session, &cached, stored.active_operations.get(&name));
@@ -201,8 +203,7 @@ pub async fn detail(
     if let Some(stream) = stream {
         facts.push(streams::auto_pause_of(session, stream).await?);
     }
-    let twins = twins::twins_of(session, &cached.workload).await?;
-    let debezium = debezium::detail(session, &cached, stored, &twins).await?;
+    let debezium = debezium::detail(session, &cached, stored, twins).await?;
     let cache = session.cache();
     let row = row(session, &cached, stored, &cache);
     let forecast =
@@ -217,7 +218,7 @@ pub async fn detail(
         actions,
         effects: listed_actions(rules)
             .chain([Action::RestoreSettings])
-            .map(|action| ActionPreview::among(&twins, session, &action.into(), &cached.workload))
+            .map(|action| ActionPreview::among(twins, session, &action.into(), &cached.workload))
             .collect(),
         restart: fitting_restart(rules, &cached.workload, &cache.cluster()),
         own,
